@@ -1,0 +1,9 @@
+"""One thin module for each command.
+
+spaCy imports these on every call of its CLI, so a command imports what does the work inside
+its function.
+"""
+
+from ._app import app
+
+__all__ = ["app"]

@@ -1,0 +1,1 @@
+"""The spaCy components, and what passes between a Doc and the lattice."""

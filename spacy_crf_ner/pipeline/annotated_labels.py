@@ -1,0 +1,29 @@
+"""Which labels a stretch of gold text was annotated for.
+
+Kept as labelled spans in a span group, the one store that survives both `DocBin` and
+`Doc.from_docs`. A span with no label marks the stretch, so that an empty list can be said too.
+"""
+
+from collections.abc import Iterable
+
+from spacy.tokens import Doc, Span
+
+_SPANS_KEY = "crf_ner_annotated_labels"
+
+
+def set_annotated_labels(doc: Doc, labels: Iterable[str]) -> None:
+    """Say that this gold Doc is annotated for `labels` only, and is silent on every other label."""
+    if isinstance(labels, str):
+        raise TypeError(f'labels must be a list, such as ["{labels}"], not a string.')
+    names = ["", *sorted(set(labels))] if len(doc) else []
+    doc.spans[_SPANS_KEY] = [Span(doc, 0, len(doc), label=name) for name in names]
+
+
+def partly_annotated_stretches(doc: Doc) -> dict[tuple[int, int], set[str]]:
+    """The annotated labels for each (start, end) of tokens. Other tokens speak of every label."""
+    stretches: dict[tuple[int, int], set[str]] = {}
+    for span in doc.spans.get(_SPANS_KEY, ()):
+        labels = stretches.setdefault((span.start, span.end), set())
+        if span.label:
+            labels.add(span.label_)
+    return stretches
