@@ -1,0 +1,77 @@
+"""The lattice, and the three questions that a back end answers about it."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..tags import LegalMoves
+
+
+class Lattice(NamedTuple):
+    """Scores for every tag path through a packed batch. A score of -inf excludes a path.
+
+    The four score tensors share a device and a dtype, float32 or float64.
+    """
+
+    emissions: Tensor  # [tokens, tags]
+    start: Tensor  # [tags]
+    transitions: Tensor  # [from, to]
+    end: Tensor  # [tags]
+    offsets: np.ndarray  # [sequences + 1], int64, on the host; a sequence may be empty
+    allowed: Tensor | None = None  # [tokens, tags], bool
+
+    @property
+    def scores(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        return self.emissions, self.start, self.transitions, self.end
+
+    def with_scores(self, *scores: Tensor) -> "Lattice":
+        emissions, start, transitions, end = scores
+        return Lattice(emissions, start, transitions, end, self.offsets, self.allowed)
+
+    def masked_emissions(self) -> Tensor:
+        if self.allowed is None:
+            return self.emissions
+        return self.emissions.masked_fill(~self.allowed, -torch.inf)
+
+    def under(self, legal: LegalMoves) -> "Lattice":
+        """The lattice without a scheme's illegal moves. The parameters themselves stay finite."""
+        moves = (
+            torch.where(torch.as_tensor(mask, device=scores.device), scores, -torch.inf)
+            for scores, mask in zip(self.scores[1:], legal, strict=True)
+        )
+        return self.with_scores(self.emissions, *moves)
+
+    def at_temperature(self, temperature: float) -> "Lattice":
+        if temperature == 1:
+            return self
+        return self.with_scores(*(scores / temperature for scores in self.scores))
+
+
+class Posterior(NamedTuple):
+    """A sequence with no path has a log partition of -inf and marginals of 0; an empty one, 0."""
+
+    log_partition: Tensor  # [sequences], float64
+    marginals: Tensor  # [tokens, tags]
+    log_alpha: Tensor  # [tokens, tags]: forward scores, emission included, up to a constant a row
+
+
+class Expectations(NamedTuple):
+    """The log partition with its gradient: how often each tag and each move is expected."""
+
+    log_partition: Tensor  # [sequences], float64
+    marginals: Tensor  # [tokens, tags]
+    moves: Tensor  # [sequences, from, to]
+
+
+class Backend(Protocol):
+    """Results lie on the lattice's device, have at least its precision, and carry no gradient."""
+
+    def posterior(self, lattice: Lattice) -> Posterior: ...
+
+    def expectations(self, lattice: Lattice) -> Expectations: ...
+
+    def viterbi(self, lattice: Lattice) -> Tensor:
+        """The best path's tags, `[tokens]` of int64. A tie goes to the lower tag."""
+        ...
