@@ -1,0 +1,117 @@
+"""`spacy crf-ner convert`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from ..errors import InputError
+from ._app import command
+
+Format = Literal[
+    "auto",
+    "columns",
+    "conllu",
+    "csv",
+    "word-tag",
+    "segmented",
+    "tokens",
+    "prodigy",
+    "doccano",
+    "label-studio",
+    "spacy-v2",
+    "brat",
+]
+
+
+@command
+def convert(
+    input_path: Annotated[Path, Argument(metavar="IN", help="An annotated file, or a folder.")],
+    output_path: Annotated[Path, Argument(metavar="OUT", help="The .spacy file to write.")],
+    lang: Annotated[str | None, Option(help="Language code, such as en; xx for any.")] = None,
+    config: Annotated[
+        Path | None, Option(help="Take the tokenizer from this training config, not --lang.")
+    ] = None,
+    format_name: Annotated[
+        Format, Option("--format", help="By default told from the content.")
+    ] = "auto",
+    encoding: Annotated[str, Option(help="The input's text encoding.")] = "utf-8",
+    scheme: Annotated[
+        Literal["auto", "io"], Option(help="io also reads tags with no prefix, such as PER.")
+    ] = "auto",
+    tag_names: Annotated[
+        str | None, Option(help="Names for integer tags, in order: O,B-PER,I-PER.")
+    ] = None,
+    token_column: Annotated[int | None, Option(min=1, help="The tokens' column, from 1.")] = None,
+    tag_column: Annotated[int | None, Option(min=1, help="The tags' column, from 1.")] = None,
+    by_sentence: Annotated[
+        bool, Option("--by-sentence", help="One Doc a sentence, even where documents are marked.")
+    ] = False,
+    align: Annotated[
+        Literal["unknown", "expand", "contract"],
+        Option(help="What becomes of a span with an edge inside a token."),
+    ] = "unknown",
+    offsets: Annotated[
+        Literal["auto", "characters", "utf-16"], Option(help="What the file's offsets count.")
+    ] = "auto",
+    annotated_labels: Annotated[
+        str | None, Option(help="The data is annotated for these labels only: PER,ORG.")
+    ] = None,
+    dev_fraction: Annotated[
+        float | None, Option(help="Move this share of the documents to a second file.")
+    ] = None,
+    dev_output: Annotated[
+        Path | None, Option(help="That file. By default NAME.dev.spacy for NAME.spacy.")
+    ] = None,
+    seed: Annotated[int, Option(help="Seed of the split.")] = 0,
+    strict: Annotated[
+        bool, Option("--strict", help="Fail rather than trim, realign or skip annotation.")
+    ] = False,
+    verbose: Annotated[bool, Option("--verbose", help="List every place in the notes.")] = False,
+) -> None:
+    """Convert a corpus or an annotation tool's export to a .spacy file for training."""
+    from ..corpus import tokenizer_pipeline
+    from ..corpus.conversion import DevSplit, convert_corpus
+    from ..corpus.docs import AlignOptions
+    from ..corpus.notes import Notes
+    from ..corpus.source import ReadOptions
+
+    dev = None
+    if dev_fraction is not None and 0 < dev_fraction < 1:
+        beside_output = output_path.parent / f"{output_path.stem}.dev.spacy"
+        dev = DevSplit(dev_output or beside_output, dev_fraction, seed)
+    elif dev_fraction is not None or dev_output is not None:
+        raise InputError("a dev set needs a --dev-fraction between 0 and 1, such as 0.2.")
+    notes = Notes(strict=strict)
+    outputs = convert_corpus(
+        input_path,
+        output_path,
+        tokenizer_pipeline(lang, config),
+        notes,
+        reading=ReadOptions(
+            format=format_name,
+            encoding=encoding,
+            scheme=scheme,
+            tag_names=_names(tag_names, "--tag-names") or (),
+            token_column=token_column,
+            tag_column=tag_column,
+        ),
+        aligning=AlignOptions(align=align, offsets=offsets),
+        by_sentence=by_sentence,
+        annotated_labels=_names(annotated_labels, "--annotated-labels"),
+        dev=dev,
+    )
+    for path, output in outputs.items():
+        typer.echo("\n".join([f"Wrote {path}", *output.summary()]))
+    if lines := notes.lines(every_place=verbose):
+        typer.echo("\n  ".join(["Notes", *lines]))
+
+
+def _names(listed: str | None, option: str) -> list[str] | None:
+    if listed is None:
+        return None
+    names = [name.strip() for name in listed.split(",")]
+    if not all(names):
+        raise InputError(f'{option} takes names with commas between them, not "{listed}".')
+    return names

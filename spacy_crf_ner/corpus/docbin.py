@@ -1,0 +1,40 @@
+"""Reading and writing .spacy files."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+from spacy.tokens import Doc, DocBin
+from spacy.training.corpus import walk_corpus
+from spacy.vocab import Vocab
+
+from ..atomic import atomic_output
+from ..errors import InputError
+
+
+def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:
+    """The Docs of a .spacy file, or of all those below a folder, in `spacy train`'s order."""
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder.")
+    files = walk_corpus(path, ".spacy") if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path}: this folder holds no .spacy file.")
+    for file in files:
+        content = file.read_bytes()
+        try:
+            yield from DocBin().from_bytes(content).get_docs(vocab)
+        except Exception:  # Damage surfaces from zlib, msgpack, NumPy or spaCy, each in its way.
+            raise InputError(
+                f"{file}: damaged, or not a .spacy file. Make one with `spacy crf-ner convert`."
+            ) from None
+
+
+def empty_docbin() -> DocBin:
+    return DocBin(attrs=["ENT_IOB", "ENT_TYPE", "SENT_START"], store_user_data=True)
+
+
+def write_docbins(docbins: Mapping[Path, DocBin]) -> None:
+    """No file appears until all are written, so a new train set never meets an old dev set."""
+    with ExitStack() as outputs:
+        for path, docbin in docbins.items():
+            outputs.enter_context(atomic_output(path)).write_bytes(docbin.to_bytes())

@@ -1,0 +1,81 @@
+"""From words back to running text."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+from ..languages import CHARACTER_LANGUAGES
+from .records import Identifier, Mention, Record, Sentence
+
+# Thai, Han, kana, and the punctuation and full-width forms that go with them. Not Hangul.
+UNSPACED_SCRIPT = re.compile(
+    "[\u0e00-\u0e7f\u2e80-\u312f\u31f0-\u9fff\uf900-\ufaff\uff00-\uff9f\U00020000-\U0003ffff]"
+)
+
+
+def locate_words(words: Sequence[str], text: str) -> list[tuple[int, int]] | None:
+    """Each word's (start, end), or None unless the text is these words and whitespace."""
+    bounds = []
+    end = 0
+    for word in words:
+        start = text.find(word, end)
+        if start < 0 or text[end:start].strip():
+            return None
+        end = start + len(word)
+        bounds.append((start, end))
+    return None if text[end:].strip() else bounds
+
+
+def spaces_in(text: str, words: Sequence[str]) -> list[bool] | None:
+    """Whether a space follows each word but the last, or None if the text is not these words."""
+    bounds = locate_words(words, text)
+    if bounds is None:
+        return None
+    return [end < start for (_, end), (start, _) in pairwise(bounds)]
+
+
+def join_sentences(sentences: Sequence[Sentence], lang: str, identifier: Identifier) -> Record:
+    tokens: list[tuple[int, int]] = []
+    record = Record(sentences[0].where, "", complete=sentences[0].complete, id=identifier)
+    pieces = []
+    position = 0
+    for sentence in sentences:
+        first = len(tokens)
+        record.sentence_starts.append(first)
+        spaces = sentence.spaces + _usual_spaces(sentence.words, lang)[len(sentence.spaces) :]
+        for word, space in zip(sentence.words, spaces, strict=True):
+            tokens.append((position, position + len(word)))
+            pieces.append(f"{word} " if space else word)
+            position += len(word) + space
+        record.entities += _by_character(sentence.entities, tokens, first)
+        record.unknown += _by_character(sentence.unknown, tokens, first)
+    record.text = "".join(pieces)[: tokens[-1][1]]
+    record.tokens = tokens
+    return record
+
+
+def _by_character(spans: list[Mention], tokens: list[tuple[int, int]], first: int) -> list[Mention]:
+    return [
+        Mention(tokens[first + span.start][0], tokens[first + span.end - 1][1], span.label)
+        for span in spans
+    ]
+
+
+def _usual_spaces(words: list[str], lang: str) -> list[bool]:
+    """Whether a space would follow each word of a sentence whose file does not say."""
+    if lang in CHARACTER_LANGUAGES:
+        return [False] * len(words)
+    spaces = [True] * len(words)
+    if UNSPACED_SCRIPT.search("".join(words)):
+        unspaced = [bool(UNSPACED_SCRIPT.search(word)) for word in words]
+        # Single letters and digits do not count: Chinese files tag them one a line.
+        spaced_words = sum(
+            len(word) > 1 and word.isalpha() and not UNSPACED_SCRIPT.search(word) for word in words
+        )
+        if sum(unspaced) > spaced_words:
+            return [False] * len(words)
+        spaces = [not (this and following) for this, following in pairwise([*unspaced, False])]
+    for index, word in enumerate(words):
+        if word.isspace():
+            spaces[index] = spaces[max(index - 1, 0)] = False
+    return spaces

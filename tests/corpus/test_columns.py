@@ -1,0 +1,171 @@
+import pytest
+
+from spacy_crf_ner.errors import InputError
+
+WORDS = ["Ada", "King", "Lovelace", "left", "Lyon"]
+ENTITIES = [("Ada King Lovelace", "PER"), ("Lyon", "LOC")]
+CLEAN = "Ada B-PER\nKing I-PER\nleft O\n\nLyon B-LOC\nslept O\n"
+
+
+def column_file(tags, row="{word} {tag}"):
+    pairs = enumerate(zip(WORDS, tags.split(), strict=True), 1)
+    return "".join(row.format(index=i, word=word, tag=tag) + "\n" for i, (word, tag) in pairs)
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        "I-PER I-PER I-PER O I-LOC",
+        "B-PER I-PER I-PER O B-LOC",
+        "B-PER I-PER E-PER O S-LOC",
+        "B-PER I-PER L-PER O U-LOC",
+        "B-PER M-PER E-PER O S-LOC",
+        "b-PER i-PER i-PER o b-LOC",
+        "B_PER I_PER I_PER O B_LOC",
+    ],
+)
+def test_every_scheme_gives_the_same_entities(convert, tags):
+    result = convert(column_file(tags), strict=True)
+    assert result.entities == ENTITIES
+    assert result.texts == ["Ada King Lovelace left Lyon"]
+    assert result.unknown == []
+    assert not result.docs[0].has_unknown_spaces
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        "{word}\t{tag}",
+        "{word}    {tag}  ",
+        "{word} NNP B-NP {tag}",
+        "{index}\t{word}\t{tag}\t-\tannotator",
+        "{index} {word} {tag} O",
+        "story7 {index} {word} NNP {tag}",
+    ],
+)
+def test_token_and_tag_columns_are_found(convert, row):
+    result = convert(column_file("B-PER I-PER I-PER O B-LOC", row), strict=True)
+    assert (result.words, result.entities) == ([WORDS], ENTITIES)
+
+
+def test_a_second_tag_column_is_reported_and_can_be_chosen(convert):
+    nested = "Lyon B-ORG B-LOC\nMetro I-ORG O\n"
+    assert convert(nested).entities == [("Lyon Metro", "ORG")]
+    assert "--tag-column" in convert(nested).notes
+    assert convert(nested, tag_column=3, strict=True).entities == [("Lyon", "LOC")]
+    assert convert("B-LOC Lyon\n", token_column=2, tag_column=1).entities == [("Lyon", "LOC")]
+
+
+def test_tags_with_no_prefix_or_no_name_need_an_option(convert):
+    assert convert(column_file("PER PER PER O LOC"), scheme="io").entities == ENTITIES
+    names = ["O", "B-PER", "I-PER", "B-LOC"]
+    assert convert(column_file("1 2 2 0 3"), tag_names=names).entities == ENTITIES
+
+
+def test_a_dash_is_a_missing_tag(convert):
+    assert convert(column_file("B-PER I-PER - O B-LOC")).unknown == ["Lovelace"]
+
+
+@pytest.mark.parametrize("marker", ["-DOCSTART- -X- -X- O", "-DOCSTART-", "# newdoc id = d"])
+def test_marked_documents_hold_their_sentences(convert, marker):
+    result = convert(f"First O\n{marker}\n\n{CLEAN}\n{marker}\n")
+    sentences = [[sentence.text for sentence in doc.sents] for doc in result.docs]
+    assert sentences == [["First"], ["Ada King left", "Lyon slept"]]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n\n", "\n\t \n\n"),
+        CLEAN.replace("\n\n", "\n\n\ufeff"),
+        "\n\n" + CLEAN.rstrip(),
+        "# Made by hand\n# v2\n" + CLEAN,
+    ],
+)
+def test_a_file_as_people_save_it(convert, saved):
+    result = convert(saved, strict=True)
+    assert result.texts == ["Ada King left", "Lyon slept"]
+    assert result.entities == [("Ada King", "PER"), ("Lyon", "LOC")]
+
+
+def test_odd_tokens_are_tokens(convert):
+    words = ["[", "#", "#tbt", "#a=b", "New York", '"', "\ufeff", "a\u2028b", "O"]
+    assert convert("".join(f"{word}\tO\n" for word in words)).words == [words]
+
+
+def test_text_comments_give_the_spacing_and_ids_are_kept(convert):
+    result = convert("# sent_id = s1\n# text = Go, Ada!\nGo O\n, O\nAda B-PER\n! O\n")
+    assert (result.texts, result.ids) == (["Go, Ada!"], ["s1"])
+    other_text = convert("# text = Stop\nGo O\n! O\n")
+    assert other_text.texts == ["Go !"]
+    assert "differs from its tokens" in other_text.notes
+
+
+@pytest.mark.parametrize(
+    ("lang", "words", "text"),
+    [
+        ("zh", "I B M 2 0", "IBM20"),
+        ("ja", "東京 へ 行く 。", "東京へ行く。"),
+        ("xx", "2 0 0 8 年 I B M", "2008年IBM"),
+        ("en", "we saw 北 京 last week", "we saw 北京 last week"),
+        ("ko", "서울 에 간다", "서울 에 간다"),
+    ],
+)
+def test_no_space_is_invented_in_chinese_or_japanese(convert, lang, words, text):
+    assert convert("".join(f"{word} O\n" for word in words.split()), lang).texts == [text]
+
+
+def test_a_space_may_be_a_token(convert):
+    assert convert("北 O\n  O\n\u3000 O\n京 O\n", "zh").texts == ["北 \u3000京"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Ada B-PER\nKing PER\n", 'data:2: tag "PER" has no prefix.*--scheme io'),
+        ("Ada B-PER\nleft\nLyon O\n", "data:2: expected 2 columns but found 1"),
+        ("in O\nNew York B-LOC\nnow O\n", "data:2: expected 2 columns but found 3"),
+        ("in O\n#tbt\nnow O\n", "data:2: expected 2 columns"),
+        ("Ada B-\n", "data:1: .* names no label"),
+        ("Ada 1\n", "data:1: .*--tag-names"),
+        ("a\tO\n\tO\n", "data:2: the token is empty"),
+        ("a O\ncafé O\n".encode("cp1252"), "data:2: this is not utf-8.*--encoding"),
+        ("a O\n".encode("utf-16-le"), "--encoding utf-16"),
+        ("\n \n", "found no annotated text"),
+    ],
+)
+def test_a_bad_line_is_named(convert, content, message):
+    with pytest.raises(InputError, match=message):
+        convert(content)
+
+
+def conllu(*rows):
+    return "".join("\t".join([index, form, *"_______", misc]) + "\n" for index, form, misc in rows)
+
+
+def test_conllu_keeps_entities_and_spacing(convert):
+    rows = conllu(
+        ("1", "Ada", "NE=U-PER"),
+        ("2-3", "won't", "_"),
+        ("2", "wo", "_"),
+        ("3", "n't", "_"),
+        ("3.1", "go", "_"),
+        ("4-5", "zum", "_"),
+        ("4", "zu", "_"),
+        ("5", "dem", "_"),
+        ("6", "Lyon", "SpaceAfter=No|name=B-LOC"),
+        ("7", ".", "_"),
+    )
+    result = convert(f"# newdoc id = d1\n{rows}\n", strict=True)
+    assert (result.texts, result.ids) == (["Ada won't zu dem Lyon."], ["d1"])
+    assert (result.entities, result.unknown) == ([("Ada", "PER"), ("Lyon", "LOC")], [])
+
+
+def test_conllu_without_entities_does_not_teach_that_there_are_none(convert):
+    result = convert(conllu(("1", "Ada", "_"), ("2", "left", "_")))
+    assert result.unknown == ["Ada", "left"]
+    assert "no NE= in MISC" in result.notes
