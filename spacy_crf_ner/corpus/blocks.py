@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from .records import Identifier, Passage, Sentence
 from .source import Source
-from .spacing import spaces_in
+from .spacing import set_spacing
 
 # With spaces round the sign, since "#a=b" may be a token.
-METADATA = re.compile(r"# ?(newdoc|newpar)(?: id ?= ?(.*))?\s*$|# ?(\w[\w.-]*) =(?: (.*)|$)")
+_METADATA = re.compile(r"# ?(newdoc|newpar)(?: id ?= ?(.*))?\s*$|# ?(\w[\w.-]*) =(?: (.*)|$)")
 
 
 class Row(NamedTuple):
@@ -38,7 +38,7 @@ class _Block:
 def parse_metadata(line: str) -> Metadata | None:
     if line.lstrip().startswith("-DOCSTART-"):
         return Metadata("newdoc")
-    if match := METADATA.match(line):
+    if match := _METADATA.match(line):
         return Metadata(match[1] or match[3], (match[2] or match[4] or "").strip())
     return None
 
@@ -81,8 +81,5 @@ def _with_metadata(sentence: Sentence, metadata: dict[str, str], source: Source)
     sentence.id = metadata.get("sent_id")
     # A sentence that has its spacing has it from SpaceAfter, which covers the last word too.
     if "text" in metadata and not sentence.spaces:
-        spaces = spaces_in(metadata["text"], sentence.words)
-        if spaces is None:
-            source.notes.inform('"# text" that differs from its tokens, not used', sentence.where)
-        sentence.spaces = spaces or []
+        set_spacing(sentence, metadata["text"], source.notes)
     return sentence

@@ -10,12 +10,12 @@ from .records import Passage, Sentence
 from .source import Source
 from .tagging import TaggedWord, tagged_sentence
 
-ENTITY_TAG = re.compile(r"(?:^|[\t|])(?:NE|NER|name)=([^|\r\n]*)", re.IGNORECASE)
+_ENTITY_TAG = re.compile(r"(?:^|[\t|])(?:NE|NER|name)=([^|\r\n]*)", re.IGNORECASE)
 _ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 
 
 def read_conllu(source: Source) -> Iterator[Passage]:
-    has_entities = bool(ENTITY_TAG.search(source.text))
+    has_entities = bool(_ENTITY_TAG.search(source.text))
     if not has_entities:
         source.notes.warn("file with no NE= in MISC, read without entities", str(source.path))
     make_sentence = partial(
@@ -56,7 +56,7 @@ def _sentence(
         if last:
             ranges.append((len(words), len(words) + int(last) - int(first) + 1, form, space))
         else:
-            tag = ENTITY_TAG.search(misc)
+            tag = _ENTITY_TAG.search(misc)
             words.append(TaggedWord(source.where(line), form, tag[1] if tag else "O"))
             spaces.append(space)
     for start, end, form, space in ranges:

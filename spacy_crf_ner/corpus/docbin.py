@@ -16,10 +16,9 @@ def read_docs(path: Path, vocab: Vocab) -> Iterator[Doc]:
     """The Docs of a .spacy file, or of all those below a folder, in `spacy train`'s order."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder.")
-    files = walk_corpus(path, ".spacy") if path.is_dir() else [path]
-    if not files:
+    if path.is_dir() and not any(path.rglob("*.spacy")):
         raise InputError(f"{path}: this folder holds no .spacy file.")
-    for file in files:
+    for file in walk_corpus(path, ".spacy") if path.is_dir() else [path]:
         content = file.read_bytes()
         try:
             yield from DocBin().from_bytes(content).get_docs(vocab)

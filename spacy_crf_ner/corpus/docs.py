@@ -1,10 +1,12 @@
 """A record becomes a Doc: its offsets are set on tokens, and what does not fit is accounted for."""
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from spacy.language import Language
+from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
 
 from ..errors import InputError
@@ -16,6 +18,10 @@ from .source import excerpt
 INCORRECT_SPANS_KEY = "incorrect_spans"
 # spaCy's own default for nlp.max_length: `spacy train` would refuse a longer text.
 MAX_CHARACTERS = 1_000_000
+# spaCy's tokenizer peels marks off one at a time, at a cost that is quadratic in their number.
+MAX_PUNCTUATION_RUN = 1000
+_MARK = r"(?:[^\w\s]|_)"
+_PUNCTUATION_RUN = re.compile(f"(?<!{_MARK}){_MARK}{{{MAX_PUNCTUATION_RUN + 1}}}")
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,11 @@ def _tokenize(record: Record, nlp: Language) -> Doc:
             f"and the limit is {MAX_CHARACTERS:,}. {advice}."
         )
     if record.tokens is None:
+        if isinstance(nlp.tokenizer, Tokenizer) and _PUNCTUATION_RUN.search(record.text):
+            raise InputError(
+                f"{record.where}: this text has over {MAX_PUNCTUATION_RUN:,} punctuation marks "
+                "in a row, which would stall spaCy's tokenizer. Shorten the run."
+            )
         return nlp.make_doc(record.text)
     words, spaces = zip(*_words_and_spaces(record.text, record.tokens), strict=True)
     sentence_starts: list[bool | int | None] | None = None

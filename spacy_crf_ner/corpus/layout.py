@@ -40,6 +40,11 @@ def guess_layout(rows: Sequence[Row], source: Source) -> Layout:
         )
     # A title or a line of prose may be as common as the real rows, but it has no tag.
     tagged = Counter(len(row.cells) for row in rows if any(map(TAG.fullmatch, row.cells[1:])))
+    if not tagged and max(widths.values()) <= len(rows) / 2:
+        raise InputError(
+            f"{source.where(rows[0].line)}: this is in no known format: it has no tags and no "
+            "regular columns. For words with spaces between them, pass --format segmented."
+        )
     width = (tagged or widths).most_common(1)[0][0]
     columns = list(zip(*(row.cells for row in rows if len(row.cells) == width), strict=True))
     if max(options.token_column or 0, options.tag_column or 0) > width:
@@ -47,7 +52,7 @@ def guess_layout(rows: Sequence[Row], source: Source) -> Layout:
     tag = options.tag_column - 1 if options.tag_column else _tag_column(columns, source)
     token, ids = 0, {}
     while token < tag - 1:
-        if _holds_ids(columns[token]):
+        if holds_ids(columns[token]):
             ids["sent_id"] = token
         elif not all(map(_INDEX.fullmatch, columns[token])):
             break
@@ -58,7 +63,7 @@ def guess_layout(rows: Sequence[Row], source: Source) -> Layout:
     return Layout(width, token, tag, {key: column for key, column in ids.items() if column < token})
 
 
-def _holds_ids(cells: Sequence[str]) -> bool:
+def holds_ids(cells: Sequence[str]) -> bool:
     """Whether a value mostly lasts for several rows, written on each or only on the first."""
     repeats = sum(cell in (previous, "") for previous, cell in pairwise(cells))
     return repeats > 1 and 2 * repeats >= len(cells)

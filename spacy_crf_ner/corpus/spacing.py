@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ..languages import CHARACTER_LANGUAGES
+from .notes import Notes
 from .records import Identifier, Mention, Record, Sentence
 
 # Thai, Han, kana, and the punctuation and full-width forms that go with them. Not Hangul.
@@ -26,12 +27,13 @@ def locate_words(words: Sequence[str], text: str) -> list[tuple[int, int]] | Non
     return None if text[end:].strip() else bounds
 
 
-def spaces_in(text: str, words: Sequence[str]) -> list[bool] | None:
-    """Whether a space follows each word but the last, or None if the text is not these words."""
-    bounds = locate_words(words, text)
+def set_spacing(sentence: Sentence, text: str, notes: Notes) -> None:
+    """Take the spacing from the sentence as it was written."""
+    bounds = locate_words(sentence.words, text)
     if bounds is None:
-        return None
-    return [end < start for (_, end), (start, _) in pairwise(bounds)]
+        notes.inform("text that differs from its tokens, not used for spacing", sentence.where)
+    else:
+        sentence.spaces = [end < start for (_, end), (start, _) in pairwise(bounds)]
 
 
 def join_sentences(sentences: Sequence[Sentence], lang: str, identifier: Identifier) -> Record:

@@ -1,0 +1,45 @@
+"""brat's standoff format: NAME.txt, with its spans in NAME.ann."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from ..errors import InputError
+from .records import Mention, Record
+from .source import Source, excerpt, read_text
+
+_SPAN = re.compile(r"T\S*\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\t(.*)|\s*)")
+_OTHER_ANNOTATION = re.compile(r"[AEMNR#*]\S*\t")
+
+
+def read_brat(source: Source) -> Iterator[Record]:
+    """`source` is the .ann file."""
+    text_path = source.path.with_suffix(".txt")
+    if not text_path.is_file():
+        raise InputError(f"{source.path}: its text, {text_path.name}, is not beside it.")
+    text = read_text(text_path, source.options.encoding)
+    record = Record(str(source.path), text, id=source.path.stem)
+    for number, line in source.lines():
+        where = source.where(number)
+        if span := _SPAN.fullmatch(line):
+            _add_span(record, span, where, source)
+        elif _OTHER_ANNOTATION.match(line):
+            source.notes.inform("attribute, relation, event or note, not read", where)
+        elif line.strip():
+            raise InputError(
+                f"{where}: {excerpt(line)} is not a brat line, such as T1<tab>PER 0 3<tab>Ada."
+            )
+    yield record
+
+
+def _add_span(record: Record, span: re.Match[str], where: str, source: Source) -> None:
+    label, offsets, quote = span.groups()
+    parts = sorted(
+        Mention(int(start), int(end), label) for start, end in map(str.split, offsets.split(";"))
+    )
+    # brat also breaks a span at each line end.
+    if any(record.text[left.end : right.start].strip() for left, right in pairwise(parts)):
+        source.notes.warn("discontinuous span, its tokens left unknown", where)
+        record.unknown += parts
+    else:
+        record.entities.append(Mention(parts[0].start, parts[-1].end, label, quote or None))

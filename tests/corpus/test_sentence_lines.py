@@ -1,0 +1,47 @@
+import pytest
+
+from spacy_crf_ner.errors import InputError
+
+
+@pytest.mark.parametrize("item", ["{}|{}", "{}|X|{}"])
+def test_word_tag_lines(convert, item):
+    pairs = [("[", "O"), ("Ada", "B-PER"), ("|", "O"), ("a|b", "O")]
+    line = " ".join(item.format(*pair) for pair in pairs)
+    result = convert(f"{line}\n\n{line}\n")
+    assert result.texts == ["[ Ada | a|b"] * 2
+    assert result.entities == [("Ada", "PER")] * 2
+
+
+def test_an_item_with_no_tag_is_named(convert):
+    with pytest.raises(InputError, match='data:2: "New" has no tag'):
+        convert("a|O b|O\nin|O New York|B-LOC\n")
+
+
+def test_segmented_text_has_words_and_no_entity_annotation(convert):
+    result = convert("我  爱 北京 。\n\n他\u3000买 了 iPhone 15 。\n", "zh")
+    assert result.texts == ["我爱北京。", "他买了iPhone15。"]
+    assert result.words[1] == ["他", "买", "了", "iPhone", "15", "。"]
+    assert not any(doc.has_annotation("ENT_IOB") for doc in result.docs)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "北 LOC\n京 LOC\n",
+        "北 B-LOC\n京\n很 好 O\n大 的 地 方\n",
+        "北京 名词 地名\n很 副词 无\n大 形容词 无\n",
+        "北京 地名\n很\n大 无\n",
+        "北京/ns 很/d 大/a\n是/v 的/u\n",
+        "北\n京\n",
+    ],
+)
+def test_a_malformed_column_file_is_never_taken_for_segmented_text(convert, content):
+    with pytest.raises(InputError, match=r"data:\d"):
+        convert(content, "zh")
+
+
+def test_segmented_text_in_doubt_needs_the_format_named(convert):
+    content = "我 爱 北京\n好\n"
+    with pytest.raises(InputError, match="--format segmented"):
+        convert(content, "xx")
+    assert convert(content, "xx", format="segmented").texts == ["我爱北京", "好"]

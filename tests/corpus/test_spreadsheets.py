@@ -1,0 +1,66 @@
+import pytest
+
+from spacy_crf_ner.errors import InputError
+
+ROWS = [("1", "Ada", "B-PER"), ("1", ",", "O"), ("1", '"', "O"), ("1", "left", "O")]
+ROWS += [("2", "NA", "B-LOC"), ("2", "slept", "O")]
+KAGGLE = (
+    "Sentence #,Word,POS,Tag\n"
+    'Sentence: 1,Ada,NNP,B-per\n,",",",",O\n,"""",``,O\n,left,VBD,O\n'
+    "Sentence: 2,NA,NNP,B-geo\n,slept,VBD,O\n"
+)
+
+
+def table(delimiter, header=("sentence_id", "word", "tag")):
+    def cell(text):
+        quoted = delimiter in ",;" and text in (delimiter, '"')
+        return '"' + text.replace('"', '""') + '"' if quoted else text
+
+    return "".join(delimiter.join(map(cell, row)) + "\n" for row in [header, *ROWS] if row)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        KAGGLE,
+        *(table(delimiter) for delimiter in ",;\t| "),
+        table(",", header=None),
+        table(";", header=("Satz", "Wort", "Klasse")),
+        table(",", header=("id", "token", "label")),
+        "\ufeffMy corpus,,\n,,\n" + table(",").replace("\n", ",\r\n"),
+        "sep=;\n" + table(";").replace("\n", "\n\n"),
+        table(",") + table(",").partition("\n")[0],
+    ],
+)
+def test_sentences_come_from_the_id_column(convert, content):
+    result = convert(content, strict=True)
+    assert result.texts == ['Ada , " left', "NA slept"]
+    assert [words for words, _ in result.entities] == ["Ada", "NA"]
+
+
+@pytest.mark.parametrize("header", ["", "word,tag\n"])
+def test_with_no_ids_an_empty_row_ends_a_sentence(convert, header):
+    assert convert(header + "Ada,B-PER\nleft,O\n,\nHi,O\n").texts == ["Ada left", "Hi"]
+
+
+def test_a_row_number_is_no_sentence_id(convert):
+    assert convert("id,word,tag\n1,Ada,B-PER\n2,left,O\n3,us,O\n").texts == ["Ada left us"]
+
+
+def test_a_document_column_joins_sentences(convert):
+    result = convert("tag,word,sent_id,doc_id\nO,a,1,x\nO,b,2,x\nO,c,2,y\n")
+    assert (result.texts, result.ids) == (["a b", "c"], ["x", "y"])
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ('a,O\n",O\nb,O\n",O\n', "data:3: a quoted cell"),
+        ('a,O\n",O\nb,O\n', "data:3: a quoted cell"),
+        ("a,O\n,,O\n", "data:3: expected 2 columns but found 3"),
+        ("a,O\nb,\n", "data:3: expected 2 columns but found 1"),
+    ],
+)
+def test_a_bad_row_is_named(convert, rows, message):
+    with pytest.raises(InputError, match=message):
+        convert("word,tag\n" + rows)
