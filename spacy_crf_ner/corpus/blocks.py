@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .records import Identifier, Passage, Sentence
+from .records import Passage, Sentence
 from .source import Source
 from .spacing import set_spacing
 
 # With spaces round the sign, since "#a=b" may be a token.
 _METADATA = re.compile(r"# ?(newdoc|newpar)(?: id ?= ?(.*))?\s*$|# ?(\w[\w.-]*) =(?: (.*)|$)")
+_DOCUMENT_MARKER = re.compile(r"-DOCSTART-|# ?newdoc(?: id| *[\r\n])")
 
 
 class Row(NamedTuple):
@@ -44,23 +45,27 @@ def parse_metadata(line: str) -> Metadata | None:
 
 
 def read_passages(
-    lines: Iterable[Line], make_sentence: Callable[[list[Row]], Sentence], source: Source
+    lines: Iterable[Line],
+    make_sentence: Callable[[list[Row]], Sentence],
+    source: Source,
+    *,
+    has_documents: bool = False,
 ) -> Iterator[Passage]:
     """One passage for each marked document, or for each sentence if the file marks none."""
-    sentences: list[Sentence] = []
-    document_id: Identifier = None
-    marks_documents = False
+    # Looked for in advance, since the first marker may follow the first document.
+    has_documents = has_documents or bool(_DOCUMENT_MARKER.search(source.text))
+    passage = Passage([])
     for block in _blocks(lines):
-        if "newdoc" in block.metadata:
-            if sentences:
-                yield Passage(sentences, document_id)
-            sentences, document_id, marks_documents = [], block.metadata["newdoc"] or None, True
+        if "newdoc" in block.metadata or not has_documents:
+            if passage.sentences:
+                yield passage
+            key = "newdoc" if has_documents else "sent_id"
+            passage = Passage([], block.metadata.get(key) or None)
         if block.rows:
-            sentences.append(_with_metadata(make_sentence(block.rows), block.metadata, source))
-    if not marks_documents:
-        yield from (Passage([sentence], sentence.id) for sentence in sentences)
-    elif sentences:
-        yield Passage(sentences, document_id)
+            sentence = make_sentence(block.rows)
+            passage.sentences.append(_with_metadata(sentence, block.metadata, source))
+    if passage.sentences:
+        yield passage
 
 
 def _blocks(lines: Iterable[Line]) -> Iterator[_Block]:

@@ -7,7 +7,7 @@ from functools import partial
 from ..errors import InputError
 from .blocks import Line, Row, parse_metadata, read_passages
 from .records import Passage, Sentence
-from .source import Source
+from .source import Source, excerpt
 from .tagging import TaggedWord, tagged_sentence
 
 _ENTITY_TAG = re.compile(r"(?:^|[\t|])(?:NE|NER|name)=([^|\r\n]*)", re.IGNORECASE)
@@ -36,7 +36,7 @@ def _lines(source: Source) -> Iterator[Line]:
         if len(cells) != 10 or not _ID.fullmatch(cells[0]):
             raise InputError(
                 f"{source.where(number)}: a CoNLL-U line has a word index and 9 more columns, "
-                f"parted by tabs. This has {len(cells)} in all."
+                f"parted by tabs. This has {len(cells)} in all, and starts {excerpt(cells[0])}."
             )
         # An index such as 8.1 is an elided word, which is not in the text.
         if "." not in cells[0]:

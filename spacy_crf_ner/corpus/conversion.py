@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from unicodedata import normalize
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
@@ -81,10 +82,9 @@ def convert_corpus(
     documents: Iterable[tuple[str, Document]] = read_documents(input_path, reading, lang, notes)
     held_out: set[int] = set()
     if dev:
-        documents = list(documents)
+        documents = list(_progress(documents))
         held_out = _held_out(len(documents), dev)
-    # disable=None shows the bar on a terminal only.
-    with tqdm(documents, unit=" documents", disable=None, delay=1, leave=False) as progress:
+    with _progress(documents) as progress:
         for index, (format_name, document) in enumerate(progress):
             output = outputs[paths[index in held_out]]
             for record in _records(document, lang, by_sentence, notes):
@@ -98,8 +98,22 @@ def convert_corpus(
         found = any(len(output.docbin) for output in outputs.values())
         cause = "too few documents for --dev-fraction" if found else "found no annotated text"
         raise InputError("\n".join([f"{input_path}: {cause}.", *notes.lines()]))
+    _note_lookalike_labels((label for out in outputs.values() for label in out.labels), notes)
     write_docbins({path: output.docbin for path, output in outputs.items()})
     return outputs
+
+
+def _progress(documents: Iterable[tuple[str, Document]]) -> tqdm:
+    # disable=None shows the bar on a terminal only.
+    return tqdm(documents, unit=" documents", disable=None, delay=1, leave=False)
+
+
+def _note_lookalike_labels(labels: Iterable[str], notes: Notes) -> None:
+    spellings: dict[str, str] = {}
+    for label in labels:
+        first = spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
+        if first != label:
+            notes.inform("label spelled in two ways, kept as two", f"{first} and {label}")
 
 
 def _check_output_paths(paths: list[Path]) -> None:

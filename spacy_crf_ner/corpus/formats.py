@@ -26,11 +26,13 @@ _READERS: dict[str, Callable[[Source], Iterator[Document]]] = {
     "segmented": read_segmented,
     "brat": read_brat,
 }
-_NOT_DATA = re.compile(r"(readme|licen[cs]e).*|.*\.(md|conf|cfg|spacy)", re.IGNORECASE)
+_NOT_DATA = re.compile(r"(readme|licen[cs]e)(\..*)?|.*\.(md|conf|cfg|spacy)", re.IGNORECASE)
 _CONLLU_ROW = re.compile(r"\d+([-.]\d+)?(\t[^\t]+){9}")
-_ENDS_IN_TAG = re.compile(r'([\t ,;|])("?)([Oo]|[BIMELSUbimelsu][-_][\w.-]+)\2$')
+_TAG_CELL = re.compile(
+    r'(?P<delimiter>[\t ,;|])(?P<quote>"?)(?:[Oo]|[BIMELSUbimelsu][-_][\w.-]+)\2(?=\1|$)'
+)
 # More than a bracket, which may be a token.
-_JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*([\[\]{("]|null))""")
+_JSON_START = re.compile(r"""\s*(\{\s*["'}]|\[\s*([\[\]{("]|null))(?![\t ]+(O|[BI]-\S+)\s)""")
 _SAMPLE_LINES = 200
 
 
@@ -78,29 +80,27 @@ def _detect_format(source: Source, lang: str) -> str:
         return "brat"
     filled = (line.strip() for _, line in source.lines() if line.strip())
     lines = list(islice(filled, _SAMPLE_LINES))
-    if _JSON_START.match(source.text) and not _tag_delimiter("".join(lines[:1])):
+    if _JSON_START.match(source.text) or source.path.suffix.lower() in (".json", ".jsonl"):
         return "json"
     if find_header(source):
         return "csv"
     rows = [line for line in lines if not (parse_metadata(line) or line.startswith("# "))]
-    delimiters = [_tag_delimiter(row) for row in rows]
-    if _mostly(map(_CONLLU_ROW.fullmatch, rows)) and not _mostly(delimiters):
+    tags = [_last_tag_cell(row) for row in rows]
+    if _mostly(map(_CONLLU_ROW.fullmatch, rows)) and not _mostly(tags):
         return "conllu"
     if _mostly(re.search(r"\|[^|\s]+$", row[-100:]) for row in rows):
         # Unless lines hold several items, the bar only parts the columns of a table.
         several = any(re.search(r"\|[^|\s]+[ \t]+[^|\s]*\|", row) for row in rows)
         return "word-tag" if several else "csv"
-    if _mostly(delimiter in (",", ";") for delimiter in delimiters):
+    if _mostly(tag["delimiter"] in ",;" or tag["quote"] for tag in tags if tag):
         return "csv"
     if lang in CHARACTER_LANGUAGES and looks_segmented(source):
         return "segmented"
-    return "csv" if source.path.suffix.lower() == ".csv" and not any(delimiters) else "columns"
+    return "csv" if source.path.suffix.lower() == ".csv" and not any(tags) else "columns"
 
 
-def _tag_delimiter(line: str) -> str | None:
-    """What stands before the tag, if the line ends in one."""
-    ending = _ENDS_IN_TAG.search(line[-100:])
-    return ending[1] if ending else None
+def _last_tag_cell(line: str) -> re.Match[str] | None:
+    return max(_TAG_CELL.finditer(line[-200:]), key=re.Match.start, default=None)
 
 
 def _mostly(findings: Iterable[object]) -> bool:

@@ -64,7 +64,7 @@ def _format_of(value: Any) -> str | None:
             return "label-studio"
         case dict() if any(map(is_span_list, value.values())):
             return "label-studio"
-        case {"text": str()} if "spans" in value or "answer" in value:
+        case {"text": _} if "spans" in value or "answer" in value:
             return "prodigy"
         case dict() if _first_key(value, _TOKEN_KEYS) and _first_key(value, _TAG_KEYS):
             return "tokens"

@@ -14,7 +14,7 @@ from .tagging import TAG, TaggedWord, tagged_sentence
 
 # Rows enough to tell the columns apart. Every later row is checked against the result.
 SAMPLE_ROWS = 5000
-_INDEX = re.compile(r"\d+([-.]\d+)?")
+_INDEX = re.compile(r"\d[\d.E+-]*")
 _CHUNK_TAG = re.compile(r"[BIES]-(NP|VP|PP|NC|VC|PC)")
 
 
@@ -50,7 +50,7 @@ def guess_layout(rows: Sequence[Row], source: Source) -> Layout:
     if max(options.token_column or 0, options.tag_column or 0) > width:
         raise InputError(f"{source.where(rows[0].line)}: the file has only {width} columns.")
     tag = options.tag_column - 1 if options.tag_column else _tag_column(columns, source)
-    token, ids = 0, {}
+    token, ids = int(tag == 0), {}
     while token < tag - 1:
         if holds_ids(columns[token]):
             ids["sent_id"] = token
@@ -73,8 +73,10 @@ def _tag_column(columns: Sequence[Sequence[str]], source: Source) -> int:
     tag_columns = [
         index
         for index, cells in enumerate(columns)
-        if index and 2 * sum(bool(TAG.fullmatch(cell)) for cell in cells) >= len(cells)
+        if 2 * sum(bool(TAG.fullmatch(cell)) for cell in cells) >= len(cells)
     ]
+    # The first column holds the tags only if no other does.
+    tag_columns = [index for index in tag_columns if index] or tag_columns
     # CoNLL-2003 has phrase chunks, in the same notation, before its entities.
     candidates = [
         index for index in tag_columns[:-1] if not any(map(_CHUNK_TAG.fullmatch, columns[index]))
@@ -104,7 +106,8 @@ def read_table(lines: Iterable[Line], layout: Layout, source: Source) -> Iterato
     def make_sentence(rows: list[Row]) -> Sentence:
         return tagged_sentence(map(tagged_word, rows), source)
 
-    return read_passages(_mark_new_ids(lines, layout), make_sentence, source)
+    lines = _mark_new_ids(lines, layout)
+    return read_passages(lines, make_sentence, source, has_documents="newdoc" in layout.ids)
 
 
 def _mark_new_ids(lines: Iterable[Line], layout: Layout) -> Iterator[Line]:

@@ -18,7 +18,7 @@ _BINARY_VIEW = "ner"
 
 
 def read_prodigy(fields: Any, where: str, source: Source) -> Record | None:
-    if not isinstance(fields, dict) or not isinstance(fields.get("text"), str):
+    if not isinstance(fields, dict) or not isinstance(fields.get("text", 0), str | None):
         raise InputError(f'{where}: a Prodigy record needs a "text".')
     answer, view = fields.get("answer"), fields.get("_view_id")
     if answer not in ("accept", "reject", "ignore", None):
@@ -29,7 +29,7 @@ def read_prodigy(fields: Any, where: str, source: Source) -> Record | None:
     if view in ("classification", "choice", "text") and "spans" not in fields:
         source.notes.warn("record from a view that marks no entities, skipped", where)
         return None
-    record = Record(where, fields["text"], id=parse_id(fields))
+    record = Record(where, fields["text"] or "", id=parse_id(fields))
     if record.id is None:
         record.id = parse_id({"id": fields.get("_input_hash")})
     words = _add_tokens(record, fields.get("tokens"), source)
@@ -64,7 +64,7 @@ def merge_answers(records: Iterable[Record]) -> Iterator[Record]:
 
 def _add_tokens(record: Record, tokens: Any, source: Source) -> list[str]:
     """Found by their text, since their offsets may count something other than characters."""
-    if not tokens:
+    if not tokens or not record.text:
         return []
     words: list[Any] = [
         token.get("text") if isinstance(token, dict) else token

@@ -4,10 +4,10 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from itertools import dropwhile, islice
+from itertools import islice
 
 from ..errors import InputError
-from .blocks import Line, Metadata, Row
+from .blocks import Line, Metadata, Row, parse_metadata
 from .layout import SAMPLE_ROWS, Layout, guess_layout, holds_ids, read_table
 from .records import Passage
 from .source import Source
@@ -31,7 +31,7 @@ def find_header(source: Source) -> tuple[int, str] | None:
     for number, line in islice(source.lines(), _HEADER_LINES):
         for delimiter in _DELIMITERS:
             cells = line.split(delimiter)
-            if len(cells) > 1 and len(cells[-1]) > 1 and TAG.fullmatch(cells[-1]):
+            if len(cells) > 1 and ("O" in cells or TAG.fullmatch(cells[-1])):
                 return None
             # A sentence of prose may well hold "word" and "tag".
             is_prose = delimiter == " " and (len(cells) > 5 or line.startswith("#"))
@@ -46,8 +46,7 @@ def read_spreadsheet(source: Source) -> Iterator[Passage]:
     sample = list(islice(rows, SAMPLE_ROWS))
     if not sample:
         return
-    # A header in other words is the row above the first that has a tag.
-    header_line = header_line or _line_above_tags(sample)
+    header_line = header_line or _foreign_header_line(sample, source)
     header = [row for row in sample if row.line <= header_line]
     body = sample[len(header) :]
     for row in header[:-1]:
@@ -55,12 +54,7 @@ def read_spreadsheet(source: Source) -> Iterator[Passage]:
     if not body:
         return
     layout = _layout(header[-1], body, source) if header else guess_layout(body, source)
-    lines = (
-        row
-        for row in dropwhile(lambda row: row != body[0], _lines(source, delimiter))
-        # Files that were joined repeat their header.
-        if not (row and header and row.cells == header[-1].cells)
-    )
+    lines = _below(header[-1], _lines(source, delimiter)) if header else _lines(source, delimiter)
     yield from read_table(_checked(lines, layout, source), layout, source)
 
 
@@ -77,8 +71,12 @@ def _named_columns(cells: list[str]) -> dict[str, int]:
 def _layout(header: Row, body: list[Row], source: Source) -> Layout:
     named = _named_columns(header.cells)
     if not {"token", "tag"} <= named.keys():
-        source.notes.inform("line with no tag, taken for the header", source.where(header.line))
-        return guess_layout(body, source)
+        where = source.where(header.line)
+        source.notes.warn("line with no tag, taken for the header", where)
+        layout = guess_layout(body, source)
+        if layout.token in (named.get("sent_id"), named.get("newdoc")):
+            raise InputError(f'{where}: found no column of tokens. Name it "token".')
+        return layout
     token = (source.options.token_column or named.pop("token") + 1) - 1
     tag = (source.options.tag_column or named.pop("tag") + 1) - 1
     if max(token, tag) >= len(header.cells):
@@ -97,14 +95,13 @@ def _commonest_delimiter(source: Source) -> str:
     return max(",;|\t", key=lambda delimiter: sum(delimiter in line for line in lines))
 
 
-def _line_above_tags(rows: list[Row]) -> int:
-    for above, row in zip([Row(0, []), *rows[:_HEADER_LINES]], rows, strict=False):
-        if any(map(TAG.fullmatch, row.cells)):
-            return above.line
-    return 0
+def _foreign_header_line(rows: list[Row], source: Source) -> int:
+    """The line of a first row that lacks the tag that the second has, or else 0."""
+    has_tag = [any(map(TAG.fullmatch, row.cells)) for row in rows[:2]]
+    return rows[0].line if has_tag == [False, True] and source.options.scheme != "io" else 0
 
 
-def _lines(source: Source, delimiter: str) -> Iterator[Row | None]:
+def _lines(source: Source, delimiter: str) -> Iterator[Line]:
     # Outside CSV proper, a quotation mark that stands alone is a token and quotes nothing.
     bare_quote = delimiter not in ",;" and re.search(
         rf'(^|[{delimiter}])"[{delimiter}]', source.text, re.MULTILINE
@@ -119,21 +116,30 @@ def _lines(source: Source, delimiter: str) -> Iterator[Row | None]:
     number = 1
     try:
         for cells in reader:
+            metadata = parse_metadata(delimiter.join(cells).rstrip(delimiter))
             cells = [cell.strip() or cell for cell in cells]
             while cells and not cells[-1].strip():
                 cells.pop()
-            yield Row(number, cells) if cells else None
+            yield metadata or (Row(number, cells) if cells else None)
             number = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source.where(number)}: {_QUOTING_ADVICE} ({error})") from None
 
 
-def _checked(lines: Iterable[Row | None], layout: Layout, source: Source) -> Iterator[Line]:
-    for row in lines:
+def _below(header: Row, lines: Iterable[Line]) -> Iterator[Line]:
+    """Also without the repeats of the header that joining files leaves."""
+    for line in lines:
+        if not isinstance(line, Row) or (line.line > header.line and line.cells != header.cells):
+            yield line
+
+
+def _checked(lines: Iterable[Line], layout: Layout, source: Source) -> Iterator[Line]:
+    for line in lines:
+        if isinstance(line, Row):
+            token = line.cells[layout.token] if layout.token < len(line.cells) else ""
+            if re.search("[\r\n]", token.strip()):
+                raise InputError(f"{source.where(line.line)}: {_QUOTING_ADVICE}")
+            yield Metadata("newdoc") if token == "-DOCSTART-" else line
         # Where ids mark the sentences, an empty row is only an empty row.
-        if row is None and "sent_id" in layout.ids:
-            continue
-        token = row.cells[layout.token] if row and layout.token < len(row.cells) else ""
-        if row and re.search("[\r\n]", token.strip()):
-            raise InputError(f"{source.where(row.line)}: {_QUOTING_ADVICE}")
-        yield Metadata("newdoc") if token == "-DOCSTART-" else row
+        elif line is not None or "sent_id" not in layout.ids:
+            yield line

@@ -37,6 +37,7 @@ def test_every_scheme_gives_the_same_entities(convert, tags):
     [
         "{word}\t{tag}",
         "{word}    {tag}  ",
+        "{tag} {word}",
         "{word} NNP B-NP {tag}",
         "{index}\t{word}\t{tag}\t-\tannotator",
         "{index} {word} {tag} O",
@@ -60,6 +61,14 @@ def test_tags_with_no_prefix_or_no_name_need_an_option(convert):
     assert convert(column_file("PER PER PER O LOC"), scheme="io").entities == ENTITIES
     names = ["O", "B-PER", "I-PER", "B-LOC"]
     assert convert(column_file("1 2 2 0 3"), tag_names=names).entities == ENTITIES
+
+
+def test_labels_that_look_alike_are_reported(convert):
+    assert "PER and Per" in convert("Ada B-PER\nBo B-Per\n").notes
+
+
+def test_a_token_that_looks_like_a_header_or_json_is_a_token(convert):
+    assert convert("[ ( O\nText NE O\n").texts == ["[ Text"]
 
 
 def test_a_dash_is_a_missing_tag(convert):

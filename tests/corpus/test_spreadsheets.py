@@ -25,7 +25,6 @@ def table(delimiter, header=("sentence_id", "word", "tag")):
         KAGGLE,
         *(table(delimiter) for delimiter in ",;\t| "),
         table(",", header=None),
-        table(";", header=("Satz", "Wort", "Klasse")),
         table(",", header=("id", "token", "label")),
         "\ufeffMy corpus,,\n,,\n" + table(",").replace("\n", ",\r\n"),
         "sep=;\n" + table(";").replace("\n", "\n\n"),
@@ -41,6 +40,20 @@ def test_sentences_come_from_the_id_column(convert, content):
 @pytest.mark.parametrize("header", ["", "word,tag\n"])
 def test_with_no_ids_an_empty_row_ends_a_sentence(convert, header):
     assert convert(header + "Ada,B-PER\nleft,O\n,\nHi,O\n").texts == ["Ada left", "Hi"]
+
+
+def test_a_header_in_other_words_is_reported(convert):
+    result = convert(table(";", header=("Satz", "Wort", "Klasse")))
+    assert result.texts == ['Ada , " left', "NA slept"]
+    assert "taken for the header\n    data:1" in result.notes
+    assert convert("Ada,PER\nleft,O\n", scheme="io").entities == [("Ada", "PER")]
+
+
+@pytest.mark.parametrize("row", ['"{}"\t"{}"\t"{}"\n', "{};{};{};-\n"])
+def test_a_column_file_saved_by_a_spreadsheet(convert, row):
+    rows = row.format(1, "Ada", "B-PER") + row.format(2, "!", "O")
+    result = convert(f"# text = Ada!\n{rows}", strict=True)
+    assert (result.texts, result.entities) == (["Ada!"], [("Ada", "PER")])
 
 
 def test_a_row_number_is_no_sentence_id(convert):
