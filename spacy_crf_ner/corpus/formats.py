@@ -6,7 +6,6 @@ from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError
-from ..languages import CHARACTER_LANGUAGES
 from .blocks import parse_metadata
 from .brat import read_brat
 from .columns import read_columns
@@ -16,6 +15,7 @@ from .notes import Notes
 from .records import Document
 from .sentence_lines import looks_segmented, read_segmented, read_word_tag
 from .source import ReadOptions, Source, read_text
+from .spacing import UNSPACED_LANGUAGES
 from .spreadsheets import find_header, read_spreadsheet
 
 _READERS: dict[str, Callable[[Source], Iterator[Document]]] = {
@@ -94,7 +94,7 @@ def _detect_format(source: Source, lang: str) -> str:
         return "word-tag" if several else "csv"
     if _mostly(tag["delimiter"] in ",;" or tag["quote"] for tag in tags if tag):
         return "csv"
-    if lang in CHARACTER_LANGUAGES and looks_segmented(source):
+    if lang in UNSPACED_LANGUAGES and looks_segmented(source):
         return "segmented"
     return "csv" if source.path.suffix.lower() == ".csv" and not any(tags) else "columns"
 
