@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from ..errors import InputError
 from ..pipeline.annotated_labels import set_annotated_labels
-from .docbin import empty_docbin, write_docbins
+from .docbin import add_doc, empty_docbin, write_docbins
 from .docs import INCORRECT_SPANS_KEY, AlignOptions, make_doc
 from .formats import read_documents
 from .notes import Notes
@@ -41,7 +41,7 @@ class Output:
     labels: Counter[str] = field(default_factory=Counter)
 
     def add(self, doc: Doc, record: Record, format_name: str) -> None:
-        self.docbin.add(doc)
+        add_doc(self.docbin, doc)
         self.formats.add(format_name)
         self.sentences += len(record.sentence_starts)
         self.tokens += len(doc)

@@ -37,6 +37,11 @@ def test_each_shape_in_each_container(convert, record, write):
     assert "1 x null or empty record" in result.notes
 
 
+def test_ids_stay_with_their_records_when_only_some_have_one(convert):
+    records = [{"text": "a", "label": [], "id": one} for one in (None, "x", None, 0, 10**30, None)]
+    assert convert(records).ids == [None, "x", None, 0, str(10**30), None]
+
+
 def test_missing_tags_are_unknown_and_a_text_gives_the_spacing(convert):
     result = convert([{"text": "Hi, you", "tokens": ["Hi", ",", "you"], "tags": [None, -100, "O"]}])
     assert (result.texts, result.unknown) == (["Hi, you"], ["Hi", ","])
