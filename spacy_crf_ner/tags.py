@@ -22,6 +22,11 @@ class Spans(NamedTuple):
     def select(self, which: np.ndarray) -> "Spans":
         return Spans(self.starts[which], self.ends[which], self.labels[which])
 
+    def tuples(self) -> list[tuple[int, int, int]]:
+        return list(
+            zip(self.starts.tolist(), self.ends.tolist(), self.labels.tolist(), strict=True)
+        )
+
     def tokens(self) -> tuple[np.ndarray, np.ndarray]:
         """Every token that a span covers, and the index of that span."""
         lengths = self.ends - self.starts

@@ -54,7 +54,8 @@ class Posterior(NamedTuple):
 
     log_partition: Tensor  # [sequences], float64
     marginals: Tensor  # [tokens, tags]
-    log_alpha: Tensor  # [tokens, tags]: forward scores, emission included, up to a constant a row
+    # [tokens, tags]: forward scores, up to a constant a row. A sequence's last row is not defined.
+    log_alpha: Tensor
 
 
 class Expectations(NamedTuple):

@@ -28,6 +28,8 @@ class _Evidence(NamedTuple):
 
 def span_probabilities(lattice: Lattice, tags: TagSet, spans: Spans) -> np.ndarray:
     """The probability that each span is an entity with exactly these bounds and this label."""
+    if not len(spans.starts):
+        return np.empty(0)
     return _span_probabilities(_evidence(lattice, tags), *spans)
 
 

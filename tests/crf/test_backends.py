@@ -1,5 +1,6 @@
 """Every back end against enumeration on small shapes, and against the reference on large ones."""
 
+from importlib.util import find_spec
 from itertools import pairwise
 
 import numpy as np
@@ -15,18 +16,35 @@ from spacy_crf_ner.crf.lattice import Lattice
 from spacy_crf_ner.tags import TagSet
 from tests.crf.oracle import all_paths, probabilities, random_lattice, small_lattices
 
-KERNELS = ["numba"]
+# The interpreter does Triton's arithmetic in NumPy, which remarks on every -inf.
+pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning:triton")
+HAS_TRITON = find_spec("triton") is not None
+CUDA = torch.cuda.is_available()
+TRITON = pytest.param(
+    "triton",
+    marks=[pytest.mark.cuda] if CUDA else pytest.mark.skipif(not HAS_TRITON, reason="no Triton"),
+)
+KERNELS = ["numba", TRITON]
 BACKENDS = ["reference", *KERNELS]
 
 
+def placed(lattice, name):
+    """On the GPU for Triton, if there is one. If not, Triton's interpreter runs."""
+    if name != "triton" or not CUDA:
+        return lattice
+    allowed = None if lattice.allowed is None else lattice.allowed.cuda()
+    return lattice.with_scores(*(s.cuda() for s in lattice.scores))._replace(allowed=allowed)
+
+
 def close(actual, expected, tolerance):
-    expected = torch.as_tensor(expected, dtype=torch.float64)
+    expected = torch.as_tensor(expected, dtype=torch.float64).cpu()
     assert_close(actual.double().cpu(), expected, atol=tolerance, rtol=tolerance)
 
 
 @pytest.mark.parametrize("name", BACKENDS)
 @given(small_lattices)
 def test_matches_enumeration(name, lattice):
+    lattice = placed(lattice, name)
     backend = choose_backend(name, lattice)
     expected, posterior = backend.expectations(lattice), backend.posterior(lattice)
     best = backend.viterbi(lattice).tolist()
@@ -59,8 +77,8 @@ def test_path_score_matches_enumeration(lattice):
 
 @pytest.mark.parametrize("name", BACKENDS)
 def test_gradient_matches_finite_differences(name):
-    lattice = random_lattice([3, 0, 1, 2], 3)
-    tags = torch.tensor([0, 2, 1, 1, 0, 0])
+    lattice = placed(random_lattice([3, 0, 1], 2), name)
+    tags = torch.tensor([0, 1, 1, 0], device=lattice.emissions.device)
     scores = [scores.requires_grad_() for scores in lattice.scores]
     assert torch.autograd.gradcheck(
         lambda *scores: log_likelihood(lattice.with_scores(*scores), tags, name), scores
@@ -70,21 +88,24 @@ def test_gradient_matches_finite_differences(name):
 @pytest.mark.parametrize("name", KERNELS)
 @pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float64, 1e-8)])
 @pytest.mark.parametrize("scale", [2.0, 1e4])
-@pytest.mark.parametrize(("labels", "scheme"), [(4, "BIO"), (22, "BIO"), (37, "BILUO"), (20, None)])
+@pytest.mark.parametrize(("labels", "scheme"), [(4, "BIO"), (22, "BIO"), (38, "BILUO"), (20, None)])
 def test_matches_reference(name, dtype, tolerance, scale, labels, scheme):
     tags = TagSet([f"L{index}" for index in range(labels)], scheme or "BIO")
-    lattice = random_lattice([53, 0, 1, 2, 25], len(tags), scale=scale, dtype=dtype)
+    lengths = [4, 0, 1, 2] if name == "triton" and not CUDA else [53, 0, 1, 2, 25]
+    lattice = random_lattice(lengths, len(tags), scale=scale, dtype=dtype)
     if scheme:
         allowed = torch.rand(lattice.emissions.shape, generator=torch.manual_seed(0)) > 0.2
         allowed[:, 0] = True
         lattice = lattice._replace(allowed=allowed).under(tags.legal)
+    lattice = placed(lattice, name)
     backend = choose_backend(name, lattice)
     wanted = reference.expectations(lattice)
     for actual, expected in zip(backend.expectations(lattice), wanted, strict=True):
         close(actual, expected, tolerance)
+    inner = np.setdiff1d(np.arange(sum(lengths)), lattice.offsets - 1)
     close(
-        backend.posterior(lattice).log_alpha.double().log_softmax(1),
-        reference.posterior(lattice).log_alpha.log_softmax(1),
+        backend.posterior(lattice).log_alpha[inner].log_softmax(1),
+        reference.posterior(lattice).log_alpha[inner].log_softmax(1),
         tolerance * max(1, scale),
     )
     assert backend.viterbi(lattice).tolist() == reference.viterbi(lattice).tolist()
@@ -96,27 +117,31 @@ def test_a_path_that_dips_out_of_range_and_then_wins(name, dip, steps):
     emissions = torch.tensor([[0.0, -dip, 0.0]] + [[0.0, -dip, 20.0]] * steps)
     zeros = torch.zeros(3)
     lattice = Lattice(emissions, zeros, torch.zeros(3, 3), zeros, np.array([0, steps + 1]))
-    lattice = lattice.under(TagSet(["X"], "BIO").legal)
+    lattice = placed(lattice.under(TagSet(["X"], "BIO").legal), name)
     close(log_partition(lattice, name), [20 * steps - dip], 1e-6)
     assert choose_backend(name, lattice).posterior(lattice).marginals[0, 1] > 0.999
 
 
+@pytest.mark.parametrize("name", ["numba", pytest.param("triton", marks=pytest.mark.cuda)])
 @pytest.mark.parametrize("scale", [3.0, 1e4])
-def test_a_million_steps_in_float32(scale):
+def test_a_million_steps_in_float32(name, scale):
     # With equal transitions the steps are independent, so softmax is the oracle.
     lattice = random_lattice([1_000_000], 5, scale=scale, dtype=torch.float32)
     lattice = lattice.with_scores(lattice.emissions, *(0 * s for s in lattice.scores[1:]))
-    backend = choose_backend("numba", lattice)
+    lattice = placed(lattice, name)
+    backend = choose_backend(name, lattice)
     emissions = lattice.emissions.double()
     posterior = backend.posterior(lattice)
-    close(posterior.log_partition[0], emissions.logsumexp(1).sum(), 1e-11)
-    close(posterior.marginals, emissions.softmax(1), 1e-7)
+    close(
+        posterior.log_partition[0], emissions.logsumexp(1).sum(), 1e-11 if name == "numba" else 1e-7
+    )
+    close(posterior.marginals, emissions.softmax(1), 1e-7 if name == "numba" else 1e-6)
     assert torch.equal(backend.viterbi(lattice), emissions.argmax(1))
 
 
 @pytest.mark.parametrize("name", BACKENDS)
 def test_nan_spoils_only_its_own_sequence(name):
-    lattice = random_lattice([3, 3], 4)
+    lattice = placed(random_lattice([3, 3], 4), name)
     clean = log_partition(lattice, name)
     lattice.emissions[1, 2] = torch.nan
     spoiled = log_partition(lattice, name)

@@ -1,0 +1,62 @@
+"""How likely a stretch of tokens is to obey a mask: one pass with it forced, and one without."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..tags import Spans, TagSet
+from .algorithms import log_partition
+from .lattice import Lattice
+
+# A chain forgets quickly, so each pass leaves out the tokens further away than this.
+_CONTEXT = 128
+# Keeps the loss finite where other annotation forces the rejected span.
+_LEAST_CHANCE = 1e-12
+
+
+def rejection_loss(lattice: Lattice, tags: TagSet, spans: Spans) -> Tensor:
+    """The sum of -log(1 - P(span)). That a span is wrong is the one thing a mask cannot say."""
+    stretches = with_next_token(spans, lattice.offsets)
+    lengths = stretches.ends - stretches.starts
+    starts = lengths.cumsum() - lengths
+    packed = Spans(starts, starts + spans.ends - spans.starts, spans.labels)
+    rows = tags.encode(packed, int(lengths.sum()))[:, None] == np.arange(len(tags))
+    rows[packed.ends[stretches.ends > spans.ends]] = ~tags.continues
+    log_chance = stretch_log_probabilities(lattice, stretches, rows)
+    return -(_LEAST_CHANCE - log_chance.expm1()).log().sum()
+
+
+def with_next_token(spans: Spans, offsets: np.ndarray) -> Spans:
+    """Under BIO it is the next token that says where an entity ends."""
+    stops = offsets[offsets.searchsorted(spans.starts, "right")]
+    return spans._replace(ends=np.minimum(spans.ends + 1, stops))
+
+
+def stretch_log_probabilities(lattice: Lattice, stretches: Spans, rows: np.ndarray) -> Tensor:
+    """`rows` holds the allowed tags of each stretch's tokens in turn. Stretches may overlap."""
+    sequences = lattice.offsets.searchsorted(stretches.starts, "right") - 1
+    first, stop = lattice.offsets[sequences], lattice.offsets[sequences + 1]
+    around = stretches._replace(
+        starts=np.maximum(first, stretches.starts - _CONTEXT),
+        ends=np.minimum(stop, stretches.ends + _CONTEXT),
+    )
+    tokens, owners = around.tokens()
+    forced = np.ones((len(tokens), rows.shape[1]), bool)
+    forced[(stretches.starts[owners] <= tokens) & (tokens < stretches.ends[owners])] = rows
+
+    def on_device(array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=lattice.emissions.device)
+
+    # Start and end scores count only where a pass reaches its sequence's edge.
+    emissions = (
+        lattice.masked_emissions()[on_device(tokens)]
+        + torch.where(on_device(tokens == first[owners])[:, None], lattice.start, 0.0)
+        + torch.where(on_device(tokens == stop[owners] - 1)[:, None], lattice.end, 0.0)
+    )
+    # A stretch that the model is sure of leaves a tiny difference, which float32 would lose.
+    dtype = torch.float32 if emissions.is_mps else torch.float64
+    zeros = emissions.new_zeros(rows.shape[1], dtype=dtype)
+    offsets = np.append(0, (around.ends - around.starts).cumsum())
+    free = Lattice(emissions.to(dtype), zeros, lattice.transitions.to(dtype), zeros, offsets)
+    log_share = log_partition(free._replace(allowed=on_device(forced))) - log_partition(free)
+    return log_share.clamp(max=0)
