@@ -1,0 +1,66 @@
+"""A vector for each word, from its text alone."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from .lexicon import UNKNOWN, Lexicon
+from .spelling import SPELLING_BYTES, spell
+
+_HASHED_ROWS, _HASHED_WIDTH = 4096, 16
+_BYTE_WIDTH, _BYTE_WINDOW, _FILTERS = 24, 3, 64
+_PROJECTED_VECTOR_WIDTH = 128
+
+
+class WordEmbedder(nn.Module):
+    """Joins the word's own embedding, its shape and suffix, a CNN over its bytes, and its vector."""
+
+    def __init__(self, *, word_width: int, vector_width: int) -> None:
+        super().__init__()
+        self.lexicon = Lexicon(word_width)
+        # Zeros, so that a shape or suffix which training never met says nothing.
+        self.hashed = nn.Parameter(torch.zeros(2 * _HASHED_ROWS, _HASHED_WIDTH))
+        self.bytes = nn.Embedding(256, _BYTE_WIDTH, padding_idx=0)
+        self.filters = nn.Linear(_BYTE_WINDOW * _BYTE_WIDTH, _FILTERS)
+        self.width = word_width + 2 * _HASHED_WIDTH + _FILTERS
+        self.norm = nn.LayerNorm(self.width)
+        self.vectors = nn.Linear(vector_width, _PROJECTED_VECTOR_WIDTH) if vector_width else None
+        self.width += _PROJECTED_VECTOR_WIDTH if vector_width else 0
+
+    def knows(self, texts: list[str]) -> bool:
+        return UNKNOWN not in self.lexicon.rows(spell(texts).hashes[:, 0].tolist())
+
+    def features(self, texts: list[str], *, forget: bool = False) -> np.ndarray:
+        """`[words, features]` of int64, for `forward`."""
+        hashes, spellings = spell(texts)
+        hashed_rows = (hashes[:, 1:] % _HASHED_ROWS).view(np.int64) + np.array([0, _HASHED_ROWS])
+        own_rows = self.lexicon.rows(hashes[:, 0].tolist(), forget=forget)
+        return np.concatenate([own_rows[:, None], hashed_rows, spellings], axis=1)
+
+    def forward(self, features: Tensor, vectors: Tensor | None, dropout: float = 0.0) -> Tensor:
+        """Returns `[words, width]`."""
+        own_rows, hashed_rows, spellings = features.split([1, 2, SPELLING_BYTES], dim=1)
+        windows = self.bytes(spellings.unfold(1, _BYTE_WINDOW, 1)).flatten(2)
+        parts = [
+            self.lexicon(own_rows[:, 0]),
+            functional.embedding(hashed_rows, self.hashed).flatten(1),
+            _pool(self.filters(windows)),
+        ]
+        words = self.norm(torch.cat(parts, dim=1))
+        if self.vectors is None or vectors is None:
+            return words
+        unit = functional.normalize(vectors) * vectors.size(1) ** 0.5
+        return torch.cat([words, self.vectors(drop(unit, dropout / 2))], dim=1)
+
+
+def drop(values: Tensor, rate: float) -> Tensor:
+    """Dropout. Torch's own draws its mask several times more slowly on a CPU."""
+    if not rate:
+        return values
+    return values * ((torch.rand_like(values) >= rate) / max(1 - rate, 1e-6))
+
+
+def _pool(responses: Tensor) -> Tensor:
+    # `max` has the cheaper gradient, and `amax` the cheaper forward pass.
+    return responses.max(1).values if responses.requires_grad else responses.amax(1)
