@@ -18,7 +18,13 @@ def atomic_output(path: Path) -> Iterator[Path]:
         if draft.is_file():
             with draft.open("r+b") as written:
                 os.fsync(written.fileno())
-        draft.replace(path)
+        if draft.is_dir() and path.is_dir():
+            # No call swaps two folders. In between, the old one is aside but still whole.
+            old = path.replace(draft.with_suffix(".old"))
+            draft.replace(path)
+            shutil.rmtree(old)
+        else:
+            draft.replace(path)
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)

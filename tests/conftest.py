@@ -1,6 +1,10 @@
+import os
+
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+
+from tests import toy
 
 # The first example of a test may compile a kernel.
 settings.register_profile(
@@ -13,8 +17,34 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
+
+
+@pytest.fixture(scope="session", params=["BIO", "BILUO"])
+def either_scheme(request):
+    """A trained pipeline. Tests must not change it."""
+    return toy.train(toy.blank(scheme=request.param))
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """A trained pipeline. Tests must not change it: `nlp` is a copy for that."""
+    return toy.train(toy.blank())
+
+
+@pytest.fixture
+def nlp(trained):
+    return toy.blank().from_bytes(trained.to_bytes())
+
+
+@pytest.fixture(scope="session")
+def model_path(trained, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "toy"
+    trained.to_disk(path)
+    return path

@@ -1,0 +1,1 @@
+"""The registered Thinc architectures: `Model[list[Doc], Scores]` around the torch module."""

@@ -1,0 +1,47 @@
+"""The registered architectures. What a name builds never changes: register a `.v2` instead."""
+
+from spacy.util import registry
+
+from ..network.module import Sizes
+from .model import CrfModel, Tok2Vec, build_model
+
+
+@registry.architectures("spacy_crf_ner.BiLstmCrf.v1")
+def build_bilstm_crf(
+    hidden_width: int = 128,
+    word_width: int = 64,
+    bigrams: bool | None = None,
+    static_vectors: bool = False,
+    learn_rate_scale: float = 1.0,
+    mixed_precision: bool = False,
+) -> CrfModel:
+    """A BiLSTM-CRF with its own embedder. `bigrams=None` uses them if the tokens are characters."""
+    if min(hidden_width, word_width) < 1:
+        raise ValueError(
+            f"hidden_width and word_width must be positive, got {hidden_width} and {word_width}."
+        )
+    return build_model(
+        Sizes(hidden_width=hidden_width, word_width=word_width),
+        static_vectors=static_vectors,
+        bigrams=bigrams,
+        learn_rate_scale=learn_rate_scale,
+        mixed_precision=mixed_precision,
+    )
+
+
+@registry.architectures("spacy_crf_ner.Tok2VecCrf.v1")
+def build_tok2vec_crf(
+    tok2vec: Tok2Vec,
+    hidden_width: int = 128,
+    learn_rate_scale: float = 1.0,
+    mixed_precision: bool = False,
+) -> CrfModel:
+    """A BiLSTM-CRF on any encoder or listener. `hidden_width=0` puts the CRF straight on top."""
+    if hidden_width < 0:
+        raise ValueError(f"hidden_width must be 0 or more, got {hidden_width}.")
+    return build_model(
+        Sizes(hidden_width=hidden_width),
+        tok2vec=tok2vec,
+        learn_rate_scale=learn_rate_scale,
+        mixed_precision=mixed_precision,
+    )

@@ -1,0 +1,102 @@
+"""Thinc's PyTorch shim, mended where it does not reach the torch weights."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from thinc.api import Optimizer, PyTorchShim, get_torch_default_device, xp2torch
+from thinc.types import ArgsKwargs
+from torch import Tensor
+
+from ..network.fast_path import FastPath
+from ..network.inputs import Batch
+from ..network.module import BiLstmCrf
+
+# A forked child that uses torch's threads hangs, if its parent has used them.
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
+
+
+class CrfShim(PyTorchShim):
+    """Adds the fast path, parameter averages, a learning rate of its own, and growing weights."""
+
+    _model: BiLstmCrf
+    _fast_path: FastPath | None = None
+    learn_rate_scale = 1.0
+
+    @property
+    def module(self) -> BiLstmCrf:
+        return self._model
+
+    @property
+    def device(self) -> torch.device:
+        return self._model.transitions.device
+
+    def replace_module(self, module: BiLstmCrf) -> None:
+        self._model = module.to(get_torch_default_device())
+        self.weights_changed()
+
+    def weights_changed(self) -> None:
+        self._fast_path = None
+
+    def predict(self, inputs: ArgsKwargs) -> tuple[Tensor, ...]:
+        """Unlike Thinc's, this changes no state that another thread could see."""
+        batch, encoded = inputs.args
+        return self._emissions(batch, encoded), *self._model.moves
+
+    def _emissions(self, batch: Batch, encoded: Tensor | None) -> Tensor:
+        module = self._model
+        if module.bilstm is None or not module.transitions.is_cpu:
+            with torch.no_grad(), torch.autocast("cuda", enabled=self._mixed_precision):
+                return module(module.features(batch), encoded)[0]
+        fast_path = self._fast_path
+        if fast_path is None or not fast_path.is_current():
+            fast_path = self._fast_path = FastPath(module)
+        return fast_path(batch, encoded)
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        def step(key: tuple[int, str], weights: Any, gradient: Any) -> Any:
+            own_key = self._key(key[1], weights.shape)
+            return optimizer(own_key, weights, gradient, lr_scale=self.learn_rate_scale)
+
+        super().finish_update(step)  # type: ignore[arg-type]
+        self.weights_changed()
+
+    @contextmanager
+    def use_params(self, params: dict[tuple[int, str], Any]) -> Iterator[None]:
+        originals = []
+        for name, parameter in self._model.named_parameters():
+            values = params.get(self._key(name, parameter.shape))
+            if values is not None:
+                originals.append((parameter, parameter.data))
+                parameter.data = xp2torch(values, device=self.device)
+        self.weights_changed()
+        try:
+            yield
+        finally:
+            for parameter, original in originals:
+                parameter.data = original
+            self.weights_changed()
+
+    def to_device(self, device_type: str, device_id: int) -> None:
+        super().to_device(device_type, device_id)
+        self.weights_changed()
+
+    def from_bytes(self, bytes_data: bytes) -> "CrfShim":
+        super().from_bytes(bytes_data)
+        self.weights_changed()
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_fast_path": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        # A copy must not share the original's place in an optimizer.
+        self.id = PyTorchShim(None).id
+
+    def _key(self, name: str, shape: tuple[int, ...]) -> tuple[int, str]:
+        """A parameter that has grown gets a new key, as its old moments no longer fit."""
+        return self.id, f"crf:{name}:{tuple(shape)}"

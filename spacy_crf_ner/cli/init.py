@@ -1,0 +1,52 @@
+"""`spacy crf-ner init`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from wasabi import msg
+
+from ..atomic import atomic_output
+from ..errors import InputError
+from ._app import command
+
+
+class Preset(StrEnum):
+    default = "default"
+    vectors = "vectors"
+    transformer = "transformer"
+    segmenter = "segmenter"
+
+
+@command
+def init(
+    output: Annotated[Path, typer.Argument(help="The config file to write.", dir_okay=False)],
+    lang: Annotated[
+        str, typer.Option("--lang", "-l", help="The language's code, or xx for any other.")
+    ] = "en",
+    preset: Annotated[
+        Preset,
+        typer.Option(
+            help="default: nothing pretrained. vectors: with static word vectors. transformer: on "
+            "spacy-transformers. segmenter: splits characters into words, and finds no entities."
+        ),
+    ] = Preset.default,
+    force: Annotated[bool, typer.Option("--force", "-F", help="Replace an edited config.")] = False,
+) -> None:
+    """Write a complete config for `spacy train`. It fits itself to the size of your corpus."""
+    from ..recipe.presets import render_config
+
+    config = render_config(lang, preset).encode()
+    if output.exists() and not force and output.read_bytes() != config:
+        raise InputError(f"{output} exists and holds another config. Pass --force to replace it.")
+    with atomic_output(output) as draft:
+        draft.write_bytes(config)
+    msg.good(f"Wrote {output}. Train with:")
+    vectors = (
+        " --paths.vectors PIPELINE" if preset == "vectors" and b"\nvectors = null" in config else ""
+    )
+    print(
+        f"python -m spacy train {output} --output training "
+        f"--paths.train train.spacy --paths.dev dev.spacy{vectors}"
+    )

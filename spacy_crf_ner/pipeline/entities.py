@@ -1,0 +1,34 @@
+"""The entities that Docs already hold, as arrays."""
+
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE
+from spacy.strings import get_string_id
+
+from ..architectures.tokens import Tokens
+from ..tags import Spans, TagSet
+
+# spaCy's values for ENT_IOB. A blocked token is one that begins an entity with no label.
+IOB_MISSING, IOB_INSIDE, IOB_OUTSIDE, IOB_BEGIN = range(4)
+
+
+def marked_spans(tokens: Tokens) -> Spans:
+    """Entities and blocked tokens, counted over all tokens. Labels are hashes; 0 is blocked."""
+    iob = tokens.all(ENT_IOB)
+    starts = (iob == IOB_BEGIN).nonzero()[0]
+    stops = np.append((iob != IOB_INSIDE).nonzero()[0], len(iob))
+    return Spans(starts, stops[stops.searchsorted(starts, "right")], tokens.all(ENT_TYPE)[starts])
+
+
+def over_kept_tokens(spans: Spans, tokens: Tokens) -> Spans:
+    """This trims whitespace from the edges, and so leaves a span of whitespace empty."""
+    return Spans(tokens.next_kept(spans.starts), tokens.next_kept(spans.ends), spans.labels)
+
+
+def label_indices(tags: TagSet) -> dict[int, int]:
+    return {get_string_id(label): index for index, label in enumerate(tags.labels)}
+
+
+def with_label_indices(spans: Spans, indices: dict[int, int]) -> Spans:
+    """From hashes to indices. A label that is not listed becomes -1."""
+    labels = [indices.get(label, -1) for label in spans.labels.tolist()]
+    return spans._replace(labels=np.array(labels, np.int64))

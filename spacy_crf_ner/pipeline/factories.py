@@ -1,0 +1,88 @@
+"""What spaCy finds by entry point.
+
+Every `spacy.blank()` imports this module, so the components and Numba load only when asked for.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Span
+from spacy.util import registry
+from thinc.api import Model
+
+from .confidence import get_confidence
+from .tokenizer import choose_tokenizer
+
+Scorer = Callable[..., dict[str, Any]]
+
+Span.set_extension("crf_confidence", getter=get_confidence, force=True)
+
+
+@Language.factory(
+    "crf_ner",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type", "doc.spans"],
+    default_config={
+        "model": {"@architectures": "spacy_crf_ner.BiLstmCrf.v1"},
+        "scheme": "BIO",
+        "threshold": 0.0,
+        "incorrect_spans_key": None,
+        "scorer": {"@scorers": "spacy_crf_ner.ner_scorer.v1"},
+    },
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
+)
+def make_crf_ner(
+    nlp: Language,
+    name: str,
+    model: Model,
+    scheme: str,
+    threshold: float,
+    incorrect_spans_key: str | None,
+    scorer: Scorer | None,
+) -> Any:
+    from .ner import CrfNer
+
+    return CrfNer(
+        nlp.vocab,
+        model,
+        name,
+        scheme=scheme,
+        threshold=threshold,
+        incorrect_spans_key=incorrect_spans_key,
+        scorer=scorer,
+    )
+
+
+@Language.factory(
+    "crf_segmenter",
+    retokenizes=True,
+    default_config={
+        "model": {"@architectures": "spacy_crf_ner.BiLstmCrf.v1", "bigrams": True},
+        "scorer": {"@scorers": "spacy_crf_ner.segmenter_scorer.v1"},
+    },
+    default_score_weights={"token_f": 1.0, "token_p": 0.0, "token_r": 0.0},
+)
+def make_crf_segmenter(nlp: Language, name: str, model: Model, scorer: Scorer | None) -> Any:
+    from .segmenter import CrfSegmenter
+
+    return CrfSegmenter(nlp.vocab, model, name, scorer=scorer)
+
+
+@registry.scorers("spacy_crf_ner.ner_scorer.v1")
+def make_ner_scorer() -> Scorer:
+    from .scoring import score_entities
+
+    return score_entities
+
+
+@registry.tokenizers("spacy_crf_ner.Tokenizer.v1")
+def make_tokenizer(characters: bool | None = None) -> Callable[[Language], Any]:
+    return partial(choose_tokenizer, characters=characters)
+
+
+@registry.scorers("spacy_crf_ner.segmenter_scorer.v1")
+def make_segmenter_scorer() -> Scorer:
+    from .segmenter import score_words
+
+    return score_words

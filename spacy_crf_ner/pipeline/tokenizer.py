@@ -1,0 +1,33 @@
+"""A tokenizer for any language that needs no segmenter, dictionary or other package."""
+
+import re
+from collections.abc import Callable
+
+from spacy.language import Language, create_tokenizer
+from spacy.tokens import Doc
+from spacy.util import DummyTokenizer
+from spacy.vocab import Vocab
+
+_TOKEN = re.compile(r"(\S|\s+)( ?)")
+_WRITTEN_WITHOUT_SPACES = ("zh", "ja", "th")
+
+
+def choose_tokenizer(nlp: Language, *, characters: bool | None) -> Callable[[str], Doc]:
+    if nlp.lang in _WRITTEN_WITHOUT_SPACES if characters is None else characters:
+        return CharacterTokenizer(nlp.vocab)
+    # Not the language's own default: those of Korean and Vietnamese need other packages.
+    return create_tokenizer()(nlp)
+
+
+class CharacterTokenizer(DummyTokenizer):
+    """Gives the tokens of spaCy's Chinese character mode, whose time grows with the length squared."""
+
+    def __init__(self, vocab: Vocab) -> None:
+        self.vocab = vocab
+
+    def __call__(self, text: str) -> Doc:
+        if text.split() == [text]:
+            return Doc(self.vocab, words=list(text), spaces=[False] * len(text))
+        found = _TOKEN.findall(text)
+        words, spaces = [word for word, _ in found], [bool(space) for _, space in found]
+        return Doc(self.vocab, words=words, spaces=spaces)

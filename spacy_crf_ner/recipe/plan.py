@@ -1,0 +1,83 @@
+"""Fitting one config to a corpus of any size, inside plain `spacy train`.
+
+`spacy train` initializes the pipeline and only then reads the training settings from its config.
+So a callback after initialization can count the corpus and fill in what was left at 0.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import count
+
+from spacy.language import Language
+from spacy.util import logger, registry, resolve_dot_names
+
+_EVALUATIONS = 10
+_STREAMED_STEPS = 20_000
+
+
+@registry.callbacks("spacy_crf_ner.plan_training.v1")
+def make_planner(
+    epochs: float, min_steps: int, max_steps: int, batch_words: int
+) -> Callable[[Language], Language]:
+    """Fill in `training.max_steps`, `eval_frequency` and `batcher.size`, wherever they are 0.
+
+    The steps make `epochs` passes, within `min_steps` and `max_steps`. A corpus too small for
+    `min_steps` batches of `batch_words` gets smaller batches first, and then more passes.
+    """
+    return partial(
+        _plan, epochs=epochs, min_steps=min_steps, max_steps=max_steps, batch_words=batch_words
+    )
+
+
+@registry.schedules("spacy_crf_ner.warmup_decay.v1")
+def warmup_decay(peak_rate: float, total_steps: int, warmup_share: float) -> Iterator[float]:
+    """Up in a line for that share of the steps, then down to 0. Constant if `total_steps` is 0."""
+    for step in count():
+        progress = (step + 1) / (total_steps + 2)
+        rising, falling = progress / max(warmup_share, 1e-9), (1 - progress) / (1 - warmup_share)
+        yield peak_rate * max(0.0, min(rising, falling)) if total_steps else peak_rate
+
+
+def _plan(
+    nlp: Language, *, epochs: float, min_steps: int, max_steps: int, batch_words: int
+) -> Language:
+    settings = nlp.config.interpolate()
+    if not settings["paths"].get("train"):  # Initialized from Python, not for `spacy train`.
+        return nlp
+    given, training = settings["training"], nlp.config["training"]
+    size, steps = given["batcher"].get("size"), given["max_steps"]
+    if given["max_epochs"] == -1:
+        size, steps = size or batch_words, steps or _STREAMED_STEPS
+    else:
+        (corpus,) = resolve_dot_names(settings, [given["train_corpus"]])
+        lengths = [len(example) for example in corpus(nlp)]
+        words = sum(lengths) * (given["max_epochs"] or epochs)
+        size = size or round(min(batch_words, max(batch_words / 4, words / min_steps)))
+        if given["max_epochs"]:
+            passes = given["max_epochs"] * _batches(given, lengths, size)
+            steps = min(steps or passes, _whole_evaluations(passes - 1, math.floor))
+        elif not steps:
+            passes = epochs * _batches(given, lengths, size)
+            steps = _whole_evaluations(min(max(passes, min_steps), max_steps), math.ceil)
+    if given["batcher"].get("size") == 0:
+        training["batcher"]["size"] = size
+    training["max_steps"] = steps
+    # spaCy saves a best model only when it evaluates, so the last step has to be an evaluation.
+    parts = next(parts for parts in range(_EVALUATIONS + 2, 0, -1) if steps % parts == 0)
+    training["eval_frequency"] = given["eval_frequency"] or steps // parts
+    logger.info("Planned %d steps", steps)
+    return nlp
+
+
+def _batches(training: dict, lengths: list[int], size: object) -> int:
+    """How many batches one pass makes, as the config's own batcher cuts them."""
+    settings = dict(training["batcher"])
+    if settings.get("size") == 0:
+        settings["size"] = size
+    batcher = registry.resolve({"batcher": settings})["batcher"]
+    return sum(1 for _ in batcher([range(length) for length in lengths]))
+
+
+def _whole_evaluations(steps: float, to_integer: Callable[[float], int]) -> int:
+    return to_integer(steps / _EVALUATIONS) * _EVALUATIONS or max(1, int(steps))

@@ -1,0 +1,36 @@
+"""The one source of the configs that `init` writes and that `configs/` holds."""
+
+from importlib.resources import files
+
+from jinja2 import StrictUndefined, Template
+
+from ..languages import check_language
+
+_PIPELINES = {
+    "default": ["crf_ner"],
+    "vectors": ["crf_ner"],
+    "transformer": ["transformer", "crf_ner"],
+    "segmenter": ["crf_segmenter"],
+}
+_NEWS_PIPELINES = "ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk"
+_VECTORS = {
+    "en": "en_core_web_lg",
+    "zh": "zh_core_web_lg",
+    **{lang: f"{lang}_core_news_lg" for lang in _NEWS_PIPELINES.split()},
+}
+_TRANSFORMERS = {"en": "roberta-base", "zh": "bert-base-chinese"}
+
+
+def render_config(lang: str, preset: str = "default") -> str:
+    check_language(lang)
+    source = files(__package__).joinpath("config.cfg.jinja").read_text("utf-8")
+    template = Template(
+        source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+    )
+    return template.render(
+        lang=lang,
+        preset=preset,
+        pipeline=_PIPELINES[preset],
+        vectors=_VECTORS.get(lang) if preset == "vectors" else None,
+        transformer=_TRANSFORMERS.get(lang, "xlm-roberta-base"),
+    )

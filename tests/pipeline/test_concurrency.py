@@ -1,0 +1,63 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from torch.testing import assert_close
+
+from tests import toy
+
+PROCESSES = """
+import multiprocessing, sys
+import spacy, torch
+
+def found(docs):
+    return [[(e.text, e.label_, round(e._.crf_confidence, 3)) for e in doc.ents] for doc in docs]
+
+if __name__ == "__main__":
+    multiprocessing.set_start_method(sys.argv[2])
+    torch.set_num_threads(2)
+    nlp = spacy.load(sys.argv[1])
+    nlp.add_pipe("merge_entities")
+    names = [" ".join(f"w{n}x{m}" for m in "abcdefghij" * 9) for n in range(40)]
+    texts = [f"Ada Brook moved to New Delhi . {name}" for name in names]
+    torch.ones(1_000_000).sum()
+    expected = found(nlp.pipe(texts[:1]))
+    shared = found(nlp.pipe(texts, n_process=2, batch_size=20))
+    print(shared == found(nlp.pipe(texts)) and bool(expected[0]))
+"""
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_processes_give_the_output_of_one(model_path, tmp_path, method):
+    script = tmp_path / "processes.py"
+    script.write_text(PROCESSES)
+    command = [sys.executable, script, model_path, method]
+    run = subprocess.run(command, capture_output=True, text=True, timeout=240)
+    assert run.stdout == "True\n", run.stderr
+
+
+def test_threads_give_the_output_of_one(nlp):
+    texts = [f"{text} {'x' * (index % 17)}y" for index, text in enumerate(toy.TEXTS * 10)]
+    with ThreadPoolExecutor(4) as pool:
+        shared = toy.scored(pool.map(nlp, texts))
+    assert_close(shared, toy.scored(nlp.pipe(texts)))
+
+
+def test_memory_zones_give_the_output_of_a_plain_call(trained, nlp):
+    texts = ["Quillon Varga moved to Zagreb .", "We saw Zagreb with Quillon ."]
+    nlp.get_pipe("crf_ner").add_label("UNUSED")
+    with nlp.memory_zone():
+        nlp.get_pipe("crf_ner").add_label("ADDED_IN_A_ZONE")
+    assert "ADDED_IN_A_ZONE" in nlp.vocab.strings
+    for text in texts * 2:
+        with nlp.memory_zone():
+            assert toy.entities(nlp(text)) == toy.entities(trained(text))
+    assert "Quillon" not in nlp.vocab.strings
+
+
+def test_processes_on_a_gpu_are_told_what_to_do(nlp, monkeypatch):
+    monkeypatch.setattr(type(nlp.get_pipe("crf_ner")), "_on_gpu", True)
+    assert nlp(toy.TEXTS[0]).ents
+    with pytest.raises(ValueError, match="Use n_process=1"):
+        list(nlp.pipe(toy.TEXTS, n_process=2))

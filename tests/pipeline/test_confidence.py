@@ -1,0 +1,102 @@
+import json
+
+import pytest
+import spacy
+from spacy.cli.find_threshold import find_threshold
+from spacy.tokens import Doc, DocBin, Span
+from torch.testing import assert_close
+
+from tests import toy
+
+TEXT = "Dev Anand Rao moved to New Delhi"
+
+
+@pytest.fixture(scope="module", params=["BIO", "BILUO"])
+def unsure(request):
+    return toy.train(toy.blank(scheme=request.param), steps=8)
+
+
+def key(span):
+    return span.start, span.end, span.label_
+
+
+@pytest.mark.parametrize("with_rules", [False, True])
+def test_confidence_and_candidates_are_sums_over_every_reading(unsure, with_rules):
+    pipe, doc = unsure.get_pipe("crf_ner"), unsure.make_doc("Ben  Okafor saw New Delhi")
+    if with_rules:
+        doc[5].is_sent_start = True
+        doc.set_ents([Span(doc, 3, 4, "VERB")])
+    before = [([key(span) for span in spans], p) for spans, p in pipe.nbest(doc, 10_000)]
+    unsure(doc)
+    readings = [([key(span) for span in spans], p) for spans, p in pipe.nbest(doc, 10_000)]
+    assert readings == before
+    assert readings[0][0] == [key(entity) for entity in doc.ents]
+
+    shares = {}
+    for spans, probability in readings:
+        for span in spans:
+            shares[span] = shares.get(span, 0) + probability
+    predicted = [entity for entity in doc.ents if entity.label_ != "VERB"]
+    assert predicted
+    for entity in predicted:
+        assert type(entity._.crf_confidence) is float
+        assert entity._.crf_confidence == pytest.approx(shares[key(entity)])
+    candidates = {key(span): p for span, p in pipe.candidates(doc, 0.01)}
+    assert candidates == pytest.approx({span: p for span, p in shares.items() if p >= 0.01})
+
+
+def test_alternatives_of_a_doc_with_no_words(trained):
+    pipe = trained.get_pipe("crf_ner")
+    for doc in trained.pipe(["", "\n"]):
+        assert (pipe.nbest(doc, 3), pipe.candidates(doc, 0.1)) == ([([], 1.0)], [])
+    with pytest.raises(ValueError, match="got 0"):
+        pipe.candidates(doc, 0)
+
+
+def test_scores_lie_beside_the_spans(trained):
+    doc = trained(TEXT)
+    group = doc.spans["crf_ner"]
+    assert list(group) == list(doc.ents)
+    assert group.attrs["scores"] == [entity._.crf_confidence for entity in doc.ents]
+    assert doc[0:2]._.crf_confidence is None
+
+
+def round_trip(doc):
+    data = DocBin(docs=[doc]).to_bytes()
+    return next(DocBin().from_bytes(data).get_docs(spacy.blank("en").vocab))
+
+
+def test_confidence_survives(nlp):
+    expected = toy.scored([nlp(TEXT)])
+    assert len(expected[0]) == 2
+    assert toy.scored([nlp(nlp(TEXT))]) == expected
+    assert toy.scored([round_trip(nlp(TEXT))]) == expected
+    merge = nlp.add_pipe("merge_entities")
+    for doc in (nlp(TEXT), round_trip(nlp(TEXT)), Doc(nlp.vocab).from_bytes(nlp(TEXT).to_bytes())):
+        assert len(doc) == 4
+        assert toy.scored([doc]) == expected
+        assert [span.text for span in doc.spans["crf_ner"]] == ["Dev Anand Rao", "New Delhi"]
+        assert len(json.loads(json.dumps(doc.to_json()))["spans"]["crf_ner"]) == 2
+    with nlp.select_pipes(disable="merge_entities"):
+        assert toy.scored([merge(round_trip(nlp(TEXT)))]) == expected
+
+
+def test_a_threshold_set_at_load_time_only_shrinks_the_output(unsure, tmp_path):
+    unsure.to_disk(tmp_path)
+    everything = toy.scored(unsure.pipe(toy.TEXTS))
+    middle = sorted(float(score) for doc in everything for score in doc.values())[30] + 1e-4
+    nlp = spacy.load(tmp_path, config={"components.crf_ner.threshold": middle})
+    expected = [{k: score for k, score in doc.items() if score >= middle} for doc in everything]
+    assert expected != everything
+    assert_close(toy.scored(nlp.pipe(toy.TEXTS)), expected)
+    doc = nlp.make_doc("saw")
+    doc.set_ents([Span(doc, 0, 1, "PER")])
+    assert toy.entities(nlp(doc)) == [("saw", "PER")]
+
+
+def test_find_threshold_tunes_it(trained, model_path, tmp_path):
+    DocBin(docs=[eg.reference for eg in toy.examples(trained)]).to_disk(tmp_path / "dev.spacy")
+    *_, scores = find_threshold(
+        model_path, tmp_path / "dev.spacy", "crf_ner", "threshold", "ents_f", n_trials=2
+    )
+    assert scores == {0.0: 1.0, 1.0: 0.0}

@@ -1,0 +1,140 @@
+"""Settings reach the torch weights, and a model can grow."""
+
+import json
+
+import pytest
+import spacy
+import torch
+from spacy.tokens import Doc
+from spacy.training import Example
+from thinc.api import Adam
+from torch.testing import assert_close
+
+from spacy_crf_ner import set_annotated_labels
+from spacy_crf_ner.languages import blank_pipeline
+from tests import toy
+
+
+def same(first, second):
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def test_the_seed_and_the_dropout_decide_the_weights():
+    def run(seed, drop):
+        return toy.weights(toy.train(toy.blank(seed), steps=3, drop=drop))
+
+    first = run(0, 0.1)
+    assert same(first, run(0, 0.1))
+    assert not same(first, run(1, 0.1))
+    assert not same(first, run(0, 0.5))
+
+
+def test_averages_are_used_saved_and_put_back():
+    optimizer = Adam(0.02, use_averages=True)
+    nlp = toy.train(toy.blank(), steps=20, optimizer=optimizer)
+    last, before = toy.weights(nlp), toy.scored(nlp.pipe(toy.TEXTS))
+    with nlp.use_params(optimizer.averages):
+        averaged, during = toy.weights(nlp), toy.scored(nlp.pipe(toy.TEXTS))
+        saved = nlp.to_bytes()
+    assert not torch.equal(averaged["transitions"], last["transitions"])
+    assert during != before
+    assert_close(toy.scored(toy.blank().from_bytes(saved).pipe(toy.TEXTS)), during)
+    assert same(toy.weights(nlp), last)
+    assert_close(toy.scored(nlp.pipe(toy.TEXTS)), before)
+
+
+def test_the_learning_rate_can_be_scaled():
+    moved = []
+    for scale in (1.0, 40.0):
+        nlp = toy.blank(model={**toy.SMALL, "learn_rate_scale": scale})
+        toy.train(nlp, steps=1, optimizer=Adam(1e-4))
+        moved.append(toy.weights(nlp)["transitions"].abs().max())
+    assert_close(moved, [torch.tensor(1e-4), torch.tensor(4e-3)], atol=0, rtol=0.01)
+
+
+def test_add_label_keeps_weights_and_entities(nlp):
+    pipe, old = nlp.get_pipe("crf_ner"), toy.weights(nlp)
+    before = [toy.entities(doc) for doc in nlp.pipe(toy.TEXTS)]
+    assert [pipe.add_label("ANIMAL"), pipe.add_label("ANIMAL")] == [1, 0]
+    assert pipe.labels == ("ANIMAL", "LOC", "PER")
+    for name, new in toy.weights(nlp).items():
+        assert torch.equal(new[tuple(map(slice, old[name].shape))], old[name])
+    for copy in (nlp, toy.blank().from_bytes(nlp.to_bytes())):
+        assert [toy.entities(doc) for doc in copy.pipe(toy.TEXTS)] == before
+
+
+def test_a_label_and_words_first_met_in_update_are_learned(nlp):
+    optimizer = Adam(0.01, use_averages=True)
+    toy.fit(nlp, toy.examples(nlp), steps=2, optimizer=optimizer)
+    nlp.update(toy.examples(nlp)[:2], sgd=False)  # It grows with a gradient pending.
+    new = toy.examples(
+        nlp, ["Chloe saw a [horse|ANIMAL] in Oslo .", "A [cat|ANIMAL] saw a house ."]
+    )
+    for example in new:
+        set_annotated_labels(example.reference, ["ANIMAL"])
+    rows = len(toy.module(nlp).embedder.lexicon.weight)
+    toy.fit(nlp, new, steps=30, optimizer=optimizer)
+    assert len(toy.module(nlp).embedder.lexicon.weight) > rows
+    assert toy.entities(nlp(new[1].text)) == [("cat", "ANIMAL")]
+    assert nlp.evaluate(toy.examples(nlp))["ents_f"] > 0.95
+
+
+def test_initialize_with_no_data_after_add_label():
+    nlp = toy.blank()
+    nlp.get_pipe("crf_ner").add_label("PER")
+    nlp.initialize()
+    assert toy.fit(nlp, toy.examples(nlp)).evaluate(toy.examples(nlp))["ents_f"] == 1
+
+
+def test_initialize_with_no_labels_predicts_nothing():
+    nlp = toy.blank()
+    nlp.initialize()
+    assert [token.ent_iob_ for token in nlp("Ada Brook")] == ["O", "O"]
+
+
+def test_takes_its_own_label_data_and_that_of_ner(trained):
+    built_in = spacy.blank("en")
+    built_in.add_pipe("ner")
+    built_in.initialize(lambda: toy.examples(built_in))
+    for source in (trained.get_pipe("crf_ner"), built_in.get_pipe("ner")):
+        nlp = toy.blank()
+        labels = json.loads(json.dumps(source.label_data))
+        nlp.config["initialize"]["components"] = {"crf_ner": {"labels": labels}}
+        nlp.initialize()
+        assert nlp.get_pipe("crf_ner").labels == ("LOC", "PER")
+
+
+def test_a_hundred_labels():
+    marked = [f"see [w{chr(97 + n // 10)}{chr(97 + n % 10)}|L{n}] now" for n in range(100)]
+    nlp = toy.train(toy.blank(), marked, steps=400, drop=0.0, optimizer=Adam(0.01))
+    assert nlp.evaluate(toy.examples(nlp, marked))["ents_f"] > 0.9
+
+
+@pytest.mark.parametrize("drop", [0.0, 0.2])
+def test_the_end_of_a_long_doc_is_trained_on(nlp, drop):
+    (example,) = toy.examples(nlp, [" ".join(toy.MARKED * 55) + " [Zed|DOG]"])
+    assert len(example) > 20_000
+    nlp.update([example], drop=drop, sgd=False)
+    begins_dog = toy.module(nlp).output.bias.grad[-2:]
+    assert begins_dog[0] != 0
+
+
+def test_mention_swapping_leaves_the_examples_alone(nlp):
+    data = toy.examples(nlp)
+    nlp.get_pipe("crf_ner").update(data, drop=0.3)
+    assert [example.predicted.text for example in data] == toy.TEXTS
+
+
+def test_characters_get_bigrams_and_words_do_not(trained):
+    nlp = blank_pipeline("ja")
+    nlp.add_pipe("crf_ner", config={"model": toy.SMALL})
+    words = [["東京", "に", "行く"], ["京都", "の", "東", "に", "行く"]]
+    gold = [
+        Doc(nlp.vocab, w, [False] * len(w), ents=["B-LOC"] + ["O"] * (len(w) - 1)) for w in words
+    ]
+    data = [Example(nlp.make_doc(doc.text), doc) for doc in gold]
+    nlp.initialize(lambda: data)
+    toy.fit(nlp, data)
+    assert toy.entities(nlp("京\n都の東に行く")) == [("京\n都", "LOC")]
+    assert toy.module(nlp).bigrams is not None
+    assert toy.module(trained).bigrams is None
