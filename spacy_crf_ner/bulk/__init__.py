@@ -1,0 +1,1 @@
+"""Running a pipeline over unlabelled text of any size: `annotate` and `suggest`."""

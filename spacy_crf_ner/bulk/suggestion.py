@@ -1,0 +1,60 @@
+"""The texts that would teach the model most for the time that it takes to label them."""
+
+import heapq
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.language import Language
+
+from ..crf.backends import choose_backend
+from ..pipeline.running import find_recogniser, predict
+from .steady import SteadyRunner
+from .texts import Failure, Record
+from .worker import entities_as_json
+
+# Opening a text costs about as much as reading this many tokens, so the shortest do not always win.
+_OVERHEAD_TOKENS = 10
+_DIGIT = re.compile(r"\d")
+
+
+class Suggestion(NamedTuple):
+    doubt: float
+    record: Record
+    entities: list[dict[str, Any]]
+
+
+def choose_texts(
+    nlp: Language, items: Iterable[Record | Failure], count: int, labelled: Iterable[str] = ()
+) -> tuple[list[Suggestion], list[Failure]]:
+    """The `count` most doubtful, in that order, with no duplicates and none of `labelled`."""
+    find_recogniser(nlp)
+    taken, failures = set(map(_duplicate_key, labelled)), []
+    best: list[tuple[float, int, Suggestion]] = []
+    for order, result in enumerate(SteadyRunner[Suggestion](nlp).run(items, partial(_assess, nlp))):
+        if isinstance(result, Failure):
+            failures.append(result)
+        elif (key := _duplicate_key(result.record.text)) and key not in taken:
+            taken.add(key)
+            heapq.heappush(best, (result.doubt, -order, result))
+            if len(best) > count:
+                taken.remove(_duplicate_key(heapq.heappop(best)[2].record.text))
+    return [suggestion for *_, suggestion in sorted(best, reverse=True)], failures
+
+
+def _assess(nlp: Language, records: list[Record]) -> list[Suggestion]:
+    """Doubt is the number of tags that the model expects to get wrong, for each token read."""
+    prediction = predict(nlp, [nlp.make_doc(record.text) for record in records])
+    lattice, docs = prediction.lattice, prediction.tokens.docs
+    marginals = choose_backend("auto", lattice).posterior(lattice).marginals
+    wrong_before = np.append(0, (1 - marginals.amax(1)).numpy(force=True).cumsum(dtype=float))
+    doubts = np.diff(wrong_before[lattice.offsets]) / (np.diff(lattice.offsets) + _OVERHEAD_TOKENS)
+    find_recogniser(nlp).set_annotations(docs, prediction)
+    return list(map(Suggestion, doubts.tolist(), records, map(entities_as_json, docs)))
+
+
+def _duplicate_key(text: str) -> str:
+    """Texts that differ only in case, spacing or digits teach the same thing."""
+    return _DIGIT.sub("0", "".join(text.casefold().split()))

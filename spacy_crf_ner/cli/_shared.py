@@ -1,0 +1,37 @@
+"""What several commands share."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, TypeVar
+
+from tqdm import tqdm
+from typer import Argument, Option, echo
+
+Item = TypeVar("Item")
+
+Model = Annotated[
+    str, Argument(metavar="MODEL", help="A trained pipeline: its folder, or its installed name.")
+]
+GoldData = Annotated[Path, Argument(metavar="DATA", help="An annotated .spacy file, or a folder.")]
+Texts = Annotated[
+    Path,
+    Argument(
+        metavar="IN",
+        help="A .jsonl file, a text file with a document a line, or a folder of them; .gz too.",
+    ),
+]
+TextKey = Annotated[str, Option(help="The JSON field that holds the text.")]
+GpuId = Annotated[int, Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU.")]
+# Some records failed and the rest were written. 1 is any other error, and 2 a wrong option.
+SOME_RECORDS_FAILED = 3
+
+
+def progress(items: Iterable[Item], unit: str = " docs") -> Iterable[Item]:
+    """With a progress bar, on a terminal only."""
+    return tqdm(items, unit=unit, disable=None, leave=False, delay=1)
+
+
+def name_other_files(files: list[Path]) -> None:
+    if files:
+        names = ", ".join(map(str, files[:5])) + (", ..." if len(files) > 5 else "")
+        echo(f"{len(files)} files are not .jsonl or .txt, and were not read: {names}", err=True)

@@ -1,0 +1,65 @@
+"""`spacy crf-ner annotate`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from ..errors import InputError
+from ._app import command
+from ._shared import SOME_RECORDS_FAILED, GpuId, Model, TextKey, Texts, name_other_files
+
+
+@command
+def annotate(
+    model: Model,
+    source: Texts,
+    folder: Annotated[
+        Path, Argument(metavar="OUT_FOLDER", help="Where the parts go.", file_okay=False)
+    ],
+    format_name: Annotated[
+        Literal["jsonl", "spacy"], Option("--format", help="spacy writes DocBins.")
+    ] = "jsonl",
+    text_key: TextKey = "text",
+    entities_key: Annotated[
+        str, Option(help="The JSON field to put the entities in.")
+    ] = "entities",
+    part_size: Annotated[int, Option(min=1, help="Records in each part.")] = 10_000,
+    workers: Annotated[int, Option(min=1, help="Local processes, one for each core.")] = 1,
+    gpu_id: GpuId = -1,
+    scheduler: Annotated[
+        str | None, Option(help="Run on the Dask scheduler at this address, not here.")
+    ] = None,
+) -> None:
+    """Run a pipeline over a corpus of any size, in parts. Run it again to resume.
+
+    Records that cannot be read or processed go to OUT_FOLDER/failures.jsonl, and the exit status
+    is then 3.
+    """
+    from ..bulk.annotation import annotate_corpus
+
+    if workers > 1 and gpu_id >= 0:
+        raise InputError("one process fills a GPU: leave out --workers, or --gpu-id.")
+    if workers > 1 and scheduler is not None:
+        raise InputError("with --scheduler the workers are Dask's: leave out --workers.")
+    summary = annotate_corpus(
+        model,
+        source,
+        folder,
+        format=format_name,
+        text_key=text_key,
+        entities_key=entities_key,
+        part_size=part_size,
+        workers=workers,
+        gpu_id=gpu_id,
+        scheduler=scheduler,
+    )
+    name_other_files(summary.other_files)
+    typer.echo(
+        f"{folder}: {summary.records} records in {summary.parts} parts "
+        f"({summary.parts_written} written now), {summary.failures} failed"
+    )
+    if summary.failures:
+        typer.echo(f"The failures are listed in {summary.failures_path}", err=True)
+        raise typer.Exit(SOME_RECORDS_FAILED)

@@ -1,0 +1,43 @@
+"""`spacy crf-ner calibrate`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument
+
+from ..atomic import atomic_output
+from ..errors import InputError
+from ._app import command
+from ._shared import GoldData, GpuId, Model, progress
+
+
+@command
+def calibrate(
+    model: Model,
+    dev: GoldData,
+    output: Annotated[
+        Path, Argument(metavar="OUT_MODEL", help="The folder to save the pipeline to.")
+    ],
+    gpu_id: GpuId = -1,
+) -> None:
+    """Fit a temperature on dev data, so that confidence matches how often entities are right.
+
+    At threshold 0 it changes no entity. Do not use the training data for this.
+    """
+    from ..corpus import read_docs
+    from ..pipeline import calibration
+    from ..pipeline.running import load_pipeline
+
+    in_the_way = output.exists() and (output.is_file() or any(output.iterdir()))
+    if in_the_way and not ((output / "meta.json").exists() and (output / "config.cfg").exists()):
+        raise InputError(f"{output}: it exists and is not a pipeline, so it will not be replaced.")
+    nlp = load_pipeline(model, gpu_id)
+    result = calibration.calibrate(nlp, progress(read_docs(dev, nlp.vocab)))
+    with atomic_output(output) as draft:
+        nlp.to_disk(draft)
+    typer.echo(f"Temperature {result.temperature}, fitted on {result.entities} entities")
+    typer.echo(
+        f"Calibration error: {result.error_before:.4f} before, {result.error_after:.4f} after"
+    )
+    typer.echo(f"Wrote {output}")

@@ -1,0 +1,37 @@
+"""`spacy crf-ner report`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from ..atomic import atomic_output
+from ._app import command
+from ._shared import GoldData, GpuId, Model, progress
+
+
+@command
+def report(
+    model: Model,
+    data: GoldData,
+    output: Annotated[
+        Path, Argument(metavar="OUT", help="The HTML file to write.", dir_okay=False)
+    ],
+    train: Annotated[
+        Path | None, Option(help="The training data, to tell seen entities from unseen ones.")
+    ] = None,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Write one HTML page on what a pipeline gets wrong, and how far to trust its confidence."""
+    from ..corpus import read_docs
+    from ..pipeline.running import annotate_examples, load_pipeline
+    from ..report.page import render_report
+
+    nlp = load_pipeline(model, gpu_id)
+    examples = annotate_examples(nlp, progress(read_docs(data, nlp.vocab)))
+    training = None if train is None else read_docs(train, nlp.vocab)
+    page = render_report(nlp, examples, training, title=data.name)
+    with atomic_output(output) as draft:
+        draft.write_text(page, "utf-8")
+    typer.echo(f"Wrote {output}")

@@ -1,0 +1,60 @@
+"""`spacy crf-ner suggest`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from ..atomic import atomic_output
+from ..errors import InputError
+from ._app import command
+from ._shared import SOME_RECORDS_FAILED, GpuId, Model, TextKey, Texts, name_other_files, progress
+
+
+@command
+def suggest(
+    model: Model,
+    source: Texts,
+    output: Annotated[
+        Path, Argument(metavar="OUT", help="The file of tasks to write.", dir_okay=False)
+    ],
+    count: Annotated[int, Option("--n", min=1, help="How many texts to pick.")] = 200,
+    tool: Annotated[
+        Literal["prodigy", "doccano", "label-studio"],
+        Option("--format", help="The annotation tool that will import the file."),
+    ] = "prodigy",
+    exclude: Annotated[
+        list[Path] | None,
+        Option(help="A .spacy file of texts that are labelled already. Repeatable."),
+    ] = None,
+    text_key: TextKey = "text",
+    gpu_id: GpuId = -1,
+) -> None:
+    """Pick the texts that a pipeline is least sure of, and write them pre-annotated for labelling."""
+    from ..bulk.parts import PartReader, plan_parts
+    from ..bulk.suggestion import choose_texts
+    from ..bulk.tasks import tasks_file
+    from ..bulk.texts import find_files
+    from ..corpus import read_docs
+    from ..pipeline.running import load_pipeline
+
+    if output.resolve() == source.resolve():
+        raise InputError(f"{output}: this is the input, and would be overwritten.")
+    files, other_files = find_files(source, outside=output)
+    nlp = load_pipeline(model, gpu_id)
+    labelled = [doc.text for path in exclude or () for doc in read_docs(path, nlp.vocab)]
+    with PartReader() as reader:
+        parts = plan_parts(source, files, part_size=10_000)
+        records = (record for part in parts for record in reader.read(part, text_key))
+        chosen, failures = choose_texts(nlp, progress(records, " records"), count, labelled)
+    name_other_files(other_files)
+    for failure in failures:
+        typer.echo(failure, err=True)
+    if not chosen:
+        raise InputError(f"{source}: it holds no text that could be suggested.")
+    with atomic_output(output) as draft:
+        draft.write_text(tasks_file(chosen, tool), "utf-8")
+    typer.echo(f"Wrote {len(chosen)} texts to {output}; {len(failures)} records failed")
+    if failures:
+        raise typer.Exit(SOME_RECORDS_FAILED)

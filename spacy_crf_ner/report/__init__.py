@@ -1,0 +1,1 @@
+"""What a person reads to improve their data: `check` and the HTML report."""
