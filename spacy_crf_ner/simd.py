@@ -4,6 +4,7 @@ LLVM's auto-vectoriser gives up on loops as short as a tag set, and keeps runnin
 With explicit vectors the kernels keep them in registers, on any processor that LLVM knows.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -42,12 +43,16 @@ def padded(size: int, itemsize: int) -> int:
     return (size + lanes - 1) // lanes * lanes
 
 
-def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
-    """A float32 array that starts on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape))
-    buffer = np.empty(size + 16, np.float32)
-    skip = -buffer.ctypes.data % 64 // 4
-    return buffer[skip : skip + size].reshape(shape)
+@kernel
+def aligned_empty(size: int, like: np.ndarray) -> np.ndarray:
+    """A flat array of that dtype that starts on a cache line, so that no vector straddles two."""
+    buffer = np.empty(size + 16, like.dtype)
+    skip = (64 - np.int64(buffer.ctypes.data) % 64) % 64 // like.itemsize
+    return buffer[skip : skip + size]
+
+
+def aligned_floats(shape: tuple[int, ...]) -> np.ndarray:
+    return aligned_empty(math.prod(shape), np.empty(0, np.float32)).reshape(shape)
 
 
 class _Vector(types.Type):
@@ -137,9 +142,105 @@ def _overload_operator(python_operator: Callable[..., Any], instruction: str) ->
 
 
 _overload_operator(operator.add, "fadd")
+_overload_operator(operator.sub, "fsub")
 _overload_operator(operator.mul, "fmul")
 _overload_operator(operator.truediv, "fdiv")
 
-# Both give their second argument when either is NaN.
-maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-minimum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+
+@intrinsic
+def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """Lane by lane, `then if left > right else otherwise`. Any but one may be a number."""
+    given = left, right, then, otherwise
+    result = next(kind for kind in given if isinstance(kind, _Vector))
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b, *choices = (
+            _as_vector(context, builder, value, kind, result)
+            for value, kind in zip(args, given, strict=True)
+        )
+        return builder.select(builder.fcmp_ordered(">", a, b), *choices)
+
+    return result(*given), generate
+
+
+@inlined
+def maximum(left: Any, right: Any) -> Any:
+    """Like `minimum`, it gives its second argument when either is NaN."""
+    return where_greater(left, right, left, right)
+
+
+@inlined
+def minimum(left: Any, right: Any) -> Any:
+    return where_greater(right, left, left, right)
+
+
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def reduce(_: Any, vector: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            (value,) = args
+            while half := value.type.count // 2:
+                index = ir.VectorType(ir.IntType(32), half)
+                low = builder.shuffle_vector(value, value, index(list(range(half))))
+                high = builder.shuffle_vector(value, value, index(list(range(half, 2 * half))))
+                value = combine(builder, low, high)
+            return builder.extract_element(value, ir.IntType(32)(0))
+
+        return vector.dtype(vector), generate
+
+    return reduce
+
+
+lane_sum = _reduction(lambda builder, a, b: builder.fadd(a, b))
+lane_max = _reduction(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def exp(_: Any, vector: Any) -> Any:
+    """To full precision, for arguments whose result is a normal number: 2**k times a series."""
+    fraction_bits, bias, terms = (23, 127, 8) if vector.dtype == types.float32 else (52, 1023, 14)
+    # Adding this rounds to a whole number k, and leaves k + bias in the lowest bits.
+    rounder = 1.5 * 2**fraction_bits + bias
+    log_2_high = round(math.log(2) * 2**12) / 2**12
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        (x,) = args
+        lanes = x.type.count
+
+        def multiply_add(a: Any, b: Any, c: Any) -> Any:
+            a, b, c = (x.type([v] * lanes) if isinstance(v, float) else v for v in (a, b, c))
+            return builder.fadd(builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
+
+        rounded = multiply_add(x, 1 / math.log(2), rounder)
+        k = builder.fsub(rounded, x.type([rounder] * lanes))
+        rest = multiply_add(k, log_2_high - math.log(2), multiply_add(k, -log_2_high, x))
+        series: Any = 1 / math.factorial(terms - 1)
+        for power in reversed(range(terms - 1)):
+            series = multiply_add(series, rest, 1 / math.factorial(power))
+        bits = ir.VectorType(ir.IntType(vector.dtype.bitwidth), lanes)
+        scale = builder.shl(builder.bitcast(rounded, bits), bits([fraction_bits] * lanes))
+        return builder.fmul(series, builder.bitcast(scale, x.type))
+
+    return vector(vector), generate
+
+
+@intrinsic
+def filled(_: Any, array: Any, value: Any) -> Any:
+    """A vector of the array's dtype with this value in every lane."""
+    result = _Vector(array.dtype)
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_vector(context, builder, args[1], value, result)
+
+    return result(array, value), generate
+
+
+@intrinsic
+def lane_numbers(_: Any, array: Any) -> Any:
+    """0, 1, 2 and so on, as a vector of the array's dtype."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector_type = context.get_value_type(signature.return_type)
+        return vector_type(list(map(float, range(vector_type.count))))
+
+    return _Vector(array.dtype)(array), generate

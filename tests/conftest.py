@@ -3,7 +3,9 @@ import os
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
+from typer.testing import CliRunner
 
+from spacy_crf_ner.cli import app
 from tests import toy
 
 # The first example of a test may compile a kernel.
@@ -48,3 +50,16 @@ def model_path(trained, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "toy"
     trained.to_disk(path)
     return path
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs `spacy crf-ner ...` in an empty folder. An exception that escapes fails the test."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return run

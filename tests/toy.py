@@ -6,6 +6,7 @@ from itertools import product
 
 import spacy
 import torch
+from spacy.tokens import DocBin
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
@@ -85,3 +86,8 @@ def weights(nlp, name="crf_ner"):
 
 def loss(nlp, data):
     return nlp.update(data, sgd=False)["crf_ner"]
+
+
+def save(path, marked, lang="en"):
+    DocBin(docs=[eg.reference for eg in examples(spacy.blank(lang), marked)]).to_disk(path)
+    return path

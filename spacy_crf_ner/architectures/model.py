@@ -225,9 +225,10 @@ def _convert_outputs(
     wrapper: Model, inputs_outputs: tuple[Any, tuple[Tensor, ...]], is_train: bool
 ) -> tuple[Scores, Callable[[Scores], ArgsKwargs]]:
     (batch, _, _), outputs = inputs_outputs
-    emissions, start, transitions, end = (output.detach() for output in outputs)
+    emissions, start, transitions, end = (output.detach() for output in outputs[:4])
 
     def convert_gradient(d_scores: Scores) -> ArgsKwargs:
-        return ArgsKwargs((outputs,), {"grad_tensors": list(d_scores[:4])})
+        side_losses = map(torch.ones_like, outputs[4:])
+        return ArgsKwargs((outputs,), {"grad_tensors": [*d_scores[:4], *side_losses]})
 
     return Scores(emissions, start, transitions, end, batch.offsets), convert_gradient

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from unicodedata import normalize
@@ -16,6 +16,7 @@ from ..pipeline.annotated_labels import set_annotated_labels
 from .docbin import add_doc, empty_docbin, write_docbins
 from .docs import INCORRECT_SPANS_KEY, AlignOptions, make_doc
 from .formats import read_documents
+from .label_studio import NOT_SUBMITTED
 from .notes import Notes
 from .records import Document, Record
 from .source import ReadOptions
@@ -80,6 +81,7 @@ def convert_corpus(
     outputs = {path: Output() for path in paths}
     lang = nlp.lang or "xx"
     documents: Iterable[tuple[str, Document]] = read_documents(input_path, reading, lang, notes)
+    documents = _without_pending(documents, notes)
     held_out: set[int] = set()
     if dev:
         documents = list(_progress(documents))
@@ -101,6 +103,23 @@ def convert_corpus(
     _note_lookalike_labels((label for out in outputs.values() for label in out.labels), notes)
     write_docbins({path: output.docbin for path, output in outputs.items()})
     return outputs
+
+
+def _without_pending(
+    documents: Iterable[tuple[str, Document]], notes: Notes
+) -> Iterator[tuple[str, Document]]:
+    """Unless they are all there is, as in the file that `suggest` wrote."""
+    pending, annotated = [], False
+    for format_name, document in documents:
+        if isinstance(document, Record) and document.pending:
+            pending.append((format_name, document))
+        else:
+            annotated = True
+            yield format_name, document
+    kept = "task with no submitted annotation, kept with every token unknown"
+    for _, record in pending:
+        notes.warn(NOT_SUBMITTED if annotated else kept, record.where)
+    yield from () if annotated else pending
 
 
 def _progress(documents: Iterable[tuple[str, Document]]) -> tqdm:

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from ..errors import InputError
+from ..pipeline.tokenizer import UNSPACED_LANGUAGES
 from .blocks import parse_metadata
 from .brat import read_brat
 from .columns import read_columns
@@ -15,7 +16,6 @@ from .notes import Notes
 from .records import Document
 from .sentence_lines import looks_segmented, read_segmented, read_word_tag
 from .source import ReadOptions, Source, read_text
-from .spacing import UNSPACED_LANGUAGES
 from .spreadsheets import find_header, read_spreadsheet
 
 _READERS: dict[str, Callable[[Source], Iterator[Document]]] = {

@@ -9,6 +9,7 @@ from .offsets import matches_quote
 from .records import Mention, Record
 from .source import Source, excerpt
 
+NOT_SUBMITTED = "task with no submitted annotation, skipped"
 # What JSON-MIN puts beside a task's own data.
 _BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at")
 
@@ -21,11 +22,13 @@ def read_label_studio(task: Any, where: str, source: Source) -> Record | None:
     else:
         data = {key: value for key, value in task.items() if key not in _BOOKKEEPING}
         spans = [span for value in data.values() if is_span_list(value) for span in value]
+    identifier = parse_id(data if "id" in data else task)
+    if spans is None and task.get("predictions") and isinstance(data.get("text"), str):
+        return Record(where, data["text"], complete=False, id=identifier, pending=True)
     if spans is None:
-        source.notes.warn("task with no submitted annotation, skipped", where)
+        source.notes.warn(NOT_SUBMITTED, where)
         return None
     entities = parse_spans(spans, where)
-    identifier = parse_id(data if "id" in data else task)
     return Record(where, _text(data, entities, where, source), entities, id=identifier)
 
 

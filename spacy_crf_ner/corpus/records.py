@@ -31,6 +31,8 @@ class Record:
     tokens: list[tuple[int, int]] | None = None
     # The first token of each sentence. Only records joined from sentences have them.
     sentence_starts: list[int] = field(default_factory=list)
+    # A task that has only been suggested so far.
+    pending: bool = False
 
 
 @dataclass

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from ..pipeline.tokenizer import UNSPACED_LANGUAGES
 from .notes import Notes
 from .records import Identifier, Mention, Record, Sentence
 
-UNSPACED_LANGUAGES = ("zh", "ja", "th")
 # Thai, Han, kana, and the punctuation and full-width forms that go with them. Not Hangul.
 UNSPACED_SCRIPT = re.compile(
     "[\u0e00-\u0e7f\u2e80-\u312f\u31f0-\u9fff\uf900-\ufaff\uff00-\uff9f\U00020000-\U0003ffff]"

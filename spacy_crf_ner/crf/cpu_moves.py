@@ -8,7 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..simd import VECTOR_BYTES, inlined, kernel, load, maximum, padded, store
+from ..simd import (
+    VECTOR_BYTES,
+    aligned_empty,
+    filled,
+    inlined,
+    kernel,
+    lane_max,
+    load,
+    maximum,
+    padded,
+    store,
+)
 
 _FEW_PREDECESSORS = 2
 
@@ -20,6 +31,7 @@ class Moves(NamedTuple):
     listed_sources: np.ndarray
     listed_targets: np.ndarray
     listed: np.ndarray
+    is_whole: bool  # whether the block's columns are simply all the tags
 
 
 @kernel
@@ -45,7 +57,8 @@ def split_moves(weights: np.ndarray, illegal: float) -> Moves:
                 listed_sources[count], listed_targets[count] = source, target
                 listed[count] = weights[source, target]
                 count += 1
-    block = np.full((tags, padded(columns, weights.itemsize)), illegal, weights.dtype)
+    block = rows_of_vectors(tags, columns, weights)
+    block[:] = illegal
     for source in range(tags):
         in_block = False
         for column in range(columns):
@@ -60,44 +73,101 @@ def split_moves(weights: np.ndarray, illegal: float) -> Moves:
         listed_sources[:count],
         listed_targets[:count],
         listed[:count],
+        columns == tags,
     )
 
 
+@kernel
+def rows_of_vectors(rows: int, columns: int, like: np.ndarray) -> np.ndarray:
+    """An empty matrix of that array's dtype, its rows padded to whole vectors."""
+    width = padded(columns, like.itemsize)
+    return aligned_empty(rows * width, np.empty(0, like.dtype)).reshape(rows, width)
+
+
 @inlined
-def add_product(vector: np.ndarray, matrix: np.ndarray, rows: int, out: np.ndarray) -> None:
-    """`out += vector[:rows] @ matrix[:rows]`."""
+def sum_product(scores: np.ndarray, moves: Moves, scratch: np.ndarray, out: np.ndarray) -> None:
+    """`out = scores @ weights`."""
+    product = out if moves.is_whole else scratch
+    for column in range(0, len(out), VECTOR_BYTES // out.itemsize):
+        store(out, column, filled(out, 0))
+        store(product, column, filled(out, 0))
+    add_product(scores, moves.sources, moves.block, product)
+    if not moves.is_whole:
+        for column in range(len(moves.targets)):
+            out[moves.targets[column]] = product[column]
+        for move in range(len(moves.listed)):
+            out[moves.listed_targets[move]] += (
+                scores[moves.listed_sources[move]] * moves.listed[move]
+            )
+
+
+@inlined
+def add_product(scores: np.ndarray, picks: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
+    """`out += scores[picks] @ matrix[: len(picks)]`."""
     lanes, width = VECTOR_BYTES // matrix.itemsize, matrix.shape[1]
     column = 0
-    # Four sums at a time hide the latency of each addition.
-    while column + 4 * lanes <= width:
-        a, b, c, d = column, column + lanes, column + 2 * lanes, column + 3 * lanes
-        sum_a, sum_b, sum_c, sum_d = load(out, a), load(out, b), load(out, c), load(out, d)
-        for row in range(rows):
-            sum_a = sum_a + vector[row] * load(matrix, (row, a))
-            sum_b = sum_b + vector[row] * load(matrix, (row, b))
-            sum_c = sum_c + vector[row] * load(matrix, (row, c))
-            sum_d = sum_d + vector[row] * load(matrix, (row, d))
+    # Several sums at a time hide the latency of each addition.
+    while column + 3 * lanes <= width:
+        a, b, c = column, column + lanes, column + 2 * lanes
+        sum_a, sum_b, sum_c = load(out, a), load(out, b), load(out, c)
+        for row in range(len(picks)):
+            score = scores[picks[row]]
+            sum_a = sum_a + score * load(matrix, (row, a))
+            sum_b = sum_b + score * load(matrix, (row, b))
+            sum_c = sum_c + score * load(matrix, (row, c))
         store(out, a, sum_a)
         store(out, b, sum_b)
         store(out, c, sum_c)
-        store(out, d, sum_d)
-        column += 4 * lanes
+        column += 3 * lanes
     while column < width:
         total = load(out, column)
-        for row in range(rows):
-            total = total + vector[row] * load(matrix, (row, column))
+        for row in range(len(picks)):
+            total = total + scores[picks[row]] * load(matrix, (row, column))
         store(out, column, total)
         column += lanes
 
 
 @inlined
-def max_plus(vector: np.ndarray, matrix: np.ndarray, out: np.ndarray) -> None:
-    """`out = (vector[:, None] + matrix).max(0)`, for a matrix with at least one row."""
-    lanes = VECTOR_BYTES // matrix.itemsize
-    for column in range(0, matrix.shape[1], lanes):
-        last = len(matrix) - 1
-        even = odd = vector[last] + load(matrix, (last, column))
-        for row in range(0, last, 2):
-            even = maximum(vector[row] + load(matrix, (row, column)), even)
-            odd = maximum(vector[row + 1] + load(matrix, (row + 1, column)), odd)
-        store(out, column, maximum(even, odd))
+def max_plus(scores: np.ndarray, moves: Moves, scratch: np.ndarray, out: np.ndarray) -> None:
+    """`out = (scores[:, None] + weights).max(0)`."""
+    block, lanes = moves.block, VECTOR_BYTES // out.itemsize
+    product, last = out if moves.is_whole else scratch, block.shape[1] - lanes
+    for column in range(0, block.shape[1], 3 * lanes):
+        # Past the last vector, that one is done again: it costs less than another loop would.
+        a, b, c = column, min(column + lanes, last), min(column + 2 * lanes, last)
+        top_a = top_b = top_c = filled(out, -np.inf)
+        for row in range(len(block)):
+            score = scores[moves.sources[row]]
+            top_a = maximum(score + load(block, (row, a)), top_a)
+            top_b = maximum(score + load(block, (row, b)), top_b)
+            top_c = maximum(score + load(block, (row, c)), top_c)
+        store(product, a, top_a)
+        store(product, b, top_b)
+        store(product, c, top_c)
+    if not moves.is_whole:
+        for column in range(0, len(out), lanes):
+            store(out, column, filled(out, -np.inf))
+        for column in range(len(moves.targets)):
+            out[moves.targets[column]] = product[column]
+        for move in range(len(moves.listed)):
+            target = moves.listed_targets[move]
+            out[target] = max(out[target], scores[moves.listed_sources[move]] + moves.listed[move])
+
+
+@inlined
+def copy_rows(emissions: np.ndarray, first: int, last: int, out: np.ndarray) -> None:
+    """Into padded rows, whose padding is excluded."""
+    for token in range(first, last + 1):
+        store(out, (token, out.shape[1] - VECTOR_BYTES // out.itemsize), filled(out, -np.inf))
+        for tag in range(emissions.shape[1]):
+            out[np.uint64(token), tag] = emissions[np.uint64(token), tag]
+
+
+@inlined
+def row_max(rows: np.ndarray, token: int) -> float:
+    top = load(rows, (token, 0))
+    for column in range(
+        VECTOR_BYTES // rows.itemsize, rows.shape[1], VECTOR_BYTES // rows.itemsize
+    ):
+        top = maximum(top, load(rows, (token, column)))
+    return lane_max(top)

@@ -2,8 +2,19 @@
 
 import numpy as np
 
-from ..simd import inlined, kernel
-from .cpu_moves import max_plus, split_moves
+from ..simd import (
+    VECTOR_BYTES,
+    filled,
+    inlined,
+    kernel,
+    lane_max,
+    lane_numbers,
+    load,
+    maximum,
+    store,
+    where_greater,
+)
+from .cpu_moves import Moves, copy_rows, max_plus, row_max, rows_of_vectors, split_moves
 
 
 @kernel
@@ -13,57 +24,67 @@ def best_paths(
     transitions: np.ndarray,
     end: np.ndarray,
     offsets: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The best tags, and the best score of a path up to each token and tag, less a constant a row."""
-    tags = len(start)
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The best tags, and the two padded tables that `trace_back` reads.
+
+    `best` is the top score of a path up to each token and tag, less a constant a row. `into` is
+    the score of each move, by target and source, with the end scores as one more target.
+    """
+    tags, lanes = len(start), VECTOR_BYTES // emissions.itemsize
     moves = split_moves(transitions, -np.inf)
-    best = np.empty_like(emissions)
+    best, into = (
+        rows_of_vectors(len(emissions), tags, start),
+        rows_of_vectors(tags + 1, tags, start),
+    )
+    into[:] = -np.inf
+    for source in range(tags):
+        into[tags, source] = end[source]
+        for target in range(tags):
+            into[target, source] = transitions[source, target]
     path = np.empty(len(emissions), np.int64)
-    previous = np.empty(len(moves.sources), emissions.dtype)
-    product = np.empty(moves.block.shape[1], emissions.dtype)
-    arriving = np.empty(tags, emissions.dtype)
+    buffers = rows_of_vectors(2, tags, start)
     for sequence in range(len(offsets) - 1):
         first, last = offsets[sequence], offsets[sequence + 1] - 1
-        if last < first:
-            continue
-        for tag in range(tags):
-            arriving[tag] = start[tag]
-        for token in range(first, last + 1):
-            top = arriving[0] + emissions[token, 0]
+        if first <= last:
+            copy_rows(emissions, first, last, best)
             for tag in range(tags):
-                best[token, tag] = arriving[tag] + emissions[token, tag]
-                top = max(top, best[token, tag])
-            # Without this, scores grow with the length until float32 cannot tell them apart.
-            for tag in range(tags):
-                best[token, tag] -= top
-                arriving[tag] = -np.inf
-            for row in range(len(previous)):
-                previous[row] = best[token, moves.sources[row]]
-            max_plus(previous, moves.block, product)
-            for column in range(len(moves.targets)):
-                arriving[moves.targets[column]] = product[column]
-            for move in range(len(moves.listed)):
-                target = moves.listed_targets[move]
-                score = best[token, moves.listed_sources[move]] + moves.listed[move]
-                arriving[target] = max(arriving[target], score)
-        path[last] = _best_tag(best[last], end)
-        trace_back(best, transitions, path, first, last)
-    return path, best
-
-
-@kernel
-def trace_back(
-    best: np.ndarray, transitions: np.ndarray, path: np.ndarray, first: int, last: int
-) -> None:
-    """Fill `path[first:last]` with the best way of reaching `path[last]`."""
-    for token in range(last, first, -1):
-        path[token - 1] = _best_tag(best[token - 1], transitions[:, path[token]])
+                best[first, tag] += start[tag]
+            _forward(moves, best, first, last, lanes, buffers)
+            path[last] = _best_tag(best, last, into, tags)
+            trace_back(best, into, path, first, last)
+    return path, best, into
 
 
 @inlined
-def _best_tag(scores: np.ndarray, onward: np.ndarray) -> int:
-    winner, top = 0, scores[0] + onward[0]
-    for tag in range(len(scores)):
-        if scores[tag] + onward[tag] > top:
-            winner, top = tag, scores[tag] + onward[tag]
-    return winner
+def _forward(
+    moves: Moves, best: np.ndarray, first: int, last: int, lanes: int, buffers: np.ndarray
+) -> None:
+    for token in range(first, last):
+        # Without this, scores grow with the length until float32 cannot tell them apart.
+        top = row_max(best, token)
+        for column in range(0, best.shape[1], lanes):
+            store(best, (token, column), load(best, (token, column)) - top)
+        max_plus(best[token], moves, buffers[0], buffers[1])
+        for column in range(0, best.shape[1], lanes):
+            place = token + 1, column
+            store(best, place, load(best, place) + load(buffers, (1, column)))
+
+
+@kernel
+def trace_back(best: np.ndarray, into: np.ndarray, path: np.ndarray, first: int, last: int) -> None:
+    """Fill `path[first:last]` with the best way of reaching `path[last]`."""
+    for token in range(last, first, -1):
+        path[token - 1] = _best_tag(best, token - 1, into, path[token])
+
+
+@inlined
+def _best_tag(best: np.ndarray, token: int, into: np.ndarray, target: int) -> int:
+    """The first of the best, found without a branch that depends on the scores."""
+    lanes = VECTOR_BYTES // best.itemsize
+    tops, columns = filled(best, -np.inf), filled(best, 0)
+    for column in range(0, best.shape[1], lanes):
+        scores = load(best, (token, column)) + load(into, (target, column))
+        columns = where_greater(scores, tops, column, columns)
+        tops = maximum(scores, tops)
+    winners = where_greater(lane_max(tops), tops, np.inf, columns + lane_numbers(best))
+    return int(-lane_max(0 - winners))

@@ -71,7 +71,9 @@ class Backend(Protocol):
 
     def posterior(self, lattice: Lattice) -> Posterior: ...
 
-    def expectations(self, lattice: Lattice) -> Expectations: ...
+    def expectations(self, lattice: Lattice, path: Tensor | None = None) -> Expectations:
+        """With a path, less its score and its counts: its negative log-likelihood and gradient."""
+        ...
 
     def viterbi(self, lattice: Lattice) -> Tensor:
         """The best path's tags, `[tokens]` of int64. A tie goes to the lower tag."""

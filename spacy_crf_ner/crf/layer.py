@@ -115,8 +115,13 @@ class CRF(nn.Module):
         # Half precision is too coarse for sums over a sequence.
         precise = torch.float64 in (emissions.dtype, self.transitions.dtype)
         dtype = torch.float64 if precise else torch.float32
+        packed = emissions.reshape(-1, self.num_tags)
+        if not self.batch_first or len(places) < len(packed):
+            packed = nn.functional.embedding(
+                places, packed
+            )  # Its gradient is the quickest gather's.
         lattice = Lattice(
-            emissions.reshape(-1, self.num_tags).index_select(0, places).to(dtype),
+            packed.to(dtype),
             self.start_transitions.to(dtype),
             self.transitions.to(dtype),
             self.end_transitions.to(dtype),

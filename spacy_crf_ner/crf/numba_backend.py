@@ -4,35 +4,102 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .cpu_forward_backward import forward_backward
+from ..simd import kernel
+from .cpu_log_space import in_log_space
+from .cpu_scaled import in_scaled_probabilities
 from .cpu_viterbi import best_paths
 from .lattice import Expectations, Lattice, Posterior
 
+_Arrays = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+_FLOAT32, _FLOAT64 = np.empty(0, np.float32), np.empty(0, np.float64)
+# Beyond this many steps, float32 loses digits when it counts the moves.
+_FLOAT32_STEPS = 4096
+
 
 def posterior(lattice: Lattice) -> Posterior:
-    out = forward_backward(*host_arrays(lattice), count_moves=False)
-    return Posterior(*_beside(lattice, out.log_partition, out.marginals, out.alpha))
+    log_partition, marginals, log_alpha, _ = _forward_backward(host_arrays(lattice), [_FLOAT64])
+    return Posterior(*_beside(lattice, log_partition, marginals, log_alpha))
 
 
-def expectations(lattice: Lattice) -> Expectations:
-    out = forward_backward(*host_arrays(lattice), count_moves=True)
-    return Expectations(*_beside(lattice, out.log_partition, out.marginals, out.moves))
+def expectations(lattice: Lattice, path: Tensor | None = None) -> Expectations:
+    arrays = host_arrays(lattice)
+    is_short = (lattice.offsets[1:] - lattice.offsets[:-1]).max(initial=0) <= _FLOAT32_STEPS
+    precisions = [_FLOAT32, _FLOAT64] if arrays[0].itemsize == 4 and is_short else [_FLOAT64]
+    log_partition, marginals, _, moves = _forward_backward(arrays, precisions, count_moves=True)
+    if path is not None:
+        _subtract_path(*arrays, path.numpy(force=True), log_partition, marginals, moves)
+    return Expectations(*_beside(lattice, log_partition, marginals, moves))
 
 
 def viterbi(lattice: Lattice) -> Tensor:
-    path, _ = best_paths(*host_arrays(lattice))
+    path, *_ = best_paths(*host_arrays(lattice))
     return _beside(lattice, path)[0]
 
 
-def host_arrays(
-    lattice: Lattice,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+def host_arrays(lattice: Lattice) -> _Arrays:
     """Masked emissions, start, transitions, end and offsets, as the kernels take them."""
     emissions, start, transitions, end = (
         np.ascontiguousarray(scores.numpy(force=True))
         for scores in (lattice.masked_emissions(), *lattice.scores[1:])
     )
     return emissions, start, transitions, end, lattice.offsets
+
+
+def _forward_backward(
+    arrays: _Arrays, precisions: list[np.ndarray], *, count_moves: bool = False
+) -> list[np.ndarray]:
+    """In the fastest form that holds each sequence: scaled in each precision, then in log space.
+
+    Returns the log partitions, the marginals, and log alpha or else the move counts.
+    """
+    if not precisions:
+        return list(in_log_space(*arrays, count_moves))
+    emissions, start, transitions, end, offsets = arrays
+    log_partition, marginals, alpha, moves = in_scaled_probabilities(
+        *arrays, count_moves, precisions[0]
+    )
+    if not count_moves:
+        with np.errstate(all="ignore"):
+            np.log(alpha, out=alpha)
+    marginals, alpha = marginals[:, : len(start)], alpha[:, : len(start)]
+    failed = np.isnan(log_partition)
+    if failed.any():
+        lengths = np.diff(offsets)
+        tokens = failed.repeat(lengths)
+        again = emissions[tokens], start, transitions, end, np.append(0, lengths[failed].cumsum())
+        redone = _forward_backward(again, precisions[1:], count_moves=count_moves)
+        log_partition[failed], marginals[tokens] = redone[:2]
+        if count_moves:
+            moves[failed] = redone[3]
+        else:
+            alpha[tokens] = redone[2]
+    return [log_partition, marginals, alpha, moves]
+
+
+@kernel
+def _subtract_path(
+    emissions: np.ndarray,
+    start: np.ndarray,
+    transitions: np.ndarray,
+    end: np.ndarray,
+    offsets: np.ndarray,
+    path: np.ndarray,
+    log_partition: np.ndarray,
+    marginals: np.ndarray,
+    moves: np.ndarray,
+) -> None:
+    """`less_path` in one call, which is most of the time on a small batch."""
+    for sequence in range(len(offsets) - 1):
+        first, last, score = offsets[sequence], offsets[sequence + 1] - 1, 0.0
+        for token in range(first, last + 1):
+            tag = path[token]
+            marginals[token, tag] -= 1
+            score += emissions[token, tag]
+            score += start[tag] if token == first else transitions[path[token - 1], tag]
+            score += end[tag] if token == last else 0.0
+            if token > first:
+                moves[sequence, path[token - 1], tag] -= 1
+        log_partition[sequence] -= score
 
 
 def _beside(lattice: Lattice, *arrays: np.ndarray) -> list[Tensor]:

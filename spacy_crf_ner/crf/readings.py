@@ -12,11 +12,11 @@ import torch
 
 from ..simd import inlined, kernel
 from ..tags import Spans, TagSet
-from .algorithms import path_score
 from .backends import choose_backend
 from .cpu_viterbi import best_paths, trace_back
 from .lattice import Lattice
 from .numba_backend import host_arrays
+from .paths import path_score
 
 
 class _Evidence(NamedTuple):
@@ -51,7 +51,7 @@ def best_readings(lattice: Lattice, count: int) -> list[tuple[np.ndarray, float]
     if lattice.allowed is not None:
         lattice = lattice._replace(allowed=lattice.allowed.cpu())
     emissions, start, transitions, end, offsets = host_arrays(lattice)
-    path, best = best_paths(emissions, start, transitions, end, offsets)
+    path, best, into = best_paths(emissions, start, transitions, end, offsets)
     log_partition = choose_backend("numba", lattice).posterior(lattice).log_partition
     log_best = float(path_score(lattice, torch.from_numpy(path)) - log_partition)
 
@@ -62,7 +62,7 @@ def best_readings(lattice: Lattice, count: int) -> list[tuple[np.ndarray, float]
         readings.append((path, min(1.0, float(np.exp(log_best - regret)))))
         wanted = count - len(readings)
         onward = np.vstack([transitions.T[path[1:]], end])[:fixed_from]
-        scores = best[:fixed_from] + onward
+        scores = best[:fixed_from, : len(end)] + onward
         taken = np.arange(fixed_from), path[:fixed_from]
         costs = scores[taken][:, None] - scores
         costs[taken] = np.inf
@@ -76,7 +76,7 @@ def best_readings(lattice: Lattice, count: int) -> list[tuple[np.ndarray, float]
         regret, parent, fixed_from, tag = heapq.heappop(detours)
         path = readings[parent][0].copy()
         path[fixed_from] = tag
-        trace_back(best, transitions, path, 0, fixed_from)
+        trace_back(best, into, path, 0, fixed_from)
 
 
 def _evidence(lattice: Lattice, tags: TagSet) -> _Evidence:

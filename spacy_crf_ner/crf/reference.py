@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .lattice import Expectations, Lattice, Posterior
+from .paths import less_path
 
 
 @torch.no_grad()
@@ -15,9 +16,9 @@ def posterior(lattice: Lattice) -> Posterior:
 
 
 @torch.no_grad()
-def expectations(lattice: Lattice) -> Expectations:
+def expectations(lattice: Lattice, path: Tensor | None = None) -> Expectations:
     (log_partition, marginals, _), moves = _forward_backward(lattice)
-    return Expectations(log_partition, marginals, moves)
+    return less_path(Expectations(log_partition, marginals, moves), lattice, path)
 
 
 @torch.no_grad()

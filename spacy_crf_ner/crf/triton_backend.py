@@ -9,6 +9,7 @@ from torch import Tensor
 
 from . import triton_kernels as kernels
 from .lattice import Expectations, Lattice, Posterior
+from .paths import less_path
 
 MAX_TAGS = 256
 INTERPRETED = not isinstance(kernels.viterbi, triton.JITFunction)
@@ -20,7 +21,7 @@ def posterior(lattice: Lattice) -> Posterior:
     return _posterior(_arguments(lattice))
 
 
-def expectations(lattice: Lattice) -> Expectations:
+def expectations(lattice: Lattice, path: Tensor | None = None) -> Expectations:
     arguments = _arguments(lattice)
     emissions, _, transitions, _, offsets = arguments
     log_partition, marginals, log_alpha = _posterior(arguments)
@@ -28,7 +29,7 @@ def expectations(lattice: Lattice) -> Expectations:
     moves = emissions.new_empty(sequences, tags, tags)
     grid = sequences, triton.cdiv(tags, tile_sizes(tags)["BLOCK"])
     _launch(kernels.count_moves, grid, transitions, offsets, marginals, log_alpha, moves, tags=tags)
-    return Expectations(log_partition, marginals, moves)
+    return less_path(Expectations(log_partition, marginals, moves), lattice, path)
 
 
 def viterbi(lattice: Lattice) -> Tensor:

@@ -8,6 +8,7 @@ from torch.nn import functional
 from .lexicon import UNKNOWN, Lexicon
 from .spelling import SPELLING_BYTES, spell
 
+LEXICON_COLUMN, SHAPE_COLUMN = 0, 2  # of `WordEmbedder.features`
 _HASHED_ROWS, _HASHED_WIDTH = 4096, 16
 _BYTE_WIDTH, _BYTE_WINDOW, _FILTERS = 24, 3, 64
 _PROJECTED_VECTOR_WIDTH = 128

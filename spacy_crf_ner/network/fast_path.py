@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..simd import aligned_empty, padded
+from ..simd import aligned_floats, padded
 from . import windows
 from .inputs import Batch
 from .lstm_kernel import LANES, run_bilstm
@@ -25,7 +25,7 @@ class _WordTable(threading.local):
 
     def __init__(self, row_shape: tuple[int, ...]) -> None:
         self.rows: dict[int, int] = {}
-        self.gates = aligned_empty((_TABLE_WORDS, *row_shape))
+        self.gates = aligned_floats((_TABLE_WORDS, *row_shape))
 
 
 class FastPath:
@@ -50,7 +50,7 @@ class FastPath:
         from_input = by_gate("weight_ih_l0")
         from_state = _pad(by_gate("weight_hh_l0"), 2, self._units)
         weights = torch.cat([from_state, from_input[:, :, word_width:]], dim=2)
-        self._weights = aligned_empty(weights.shape)
+        self._weights = aligned_floats(weights.shape)
         self._weights[:] = weights.numpy()
         self._word_weights = from_input[:, :, :word_width].movedim(2, 0).flatten(1)
         bias = (by_gate("bias_ih_l0") + by_gate("bias_hh_l0")).movedim(2, 0).contiguous()

@@ -10,7 +10,6 @@ UNKNOWN = 0
 _MAX_KEYS = 200_000
 _INITIAL_SCALE = 0.1
 _MIN_FORGETTING = 0.05
-_FORGETTING = 1.0
 
 
 class Lexicon(nn.Module):
@@ -49,12 +48,16 @@ class Lexicon(nn.Module):
         find = self._rows.get
         rows = np.array([find(key, UNKNOWN) for key in keys], np.int64)
         if forget:
-            chance = np.maximum(_MIN_FORGETTING, _FORGETTING / (_FORGETTING + self._counts[rows]))
+            chance = np.maximum(_MIN_FORGETTING, 1 / (1 + self._counts[rows]))
             rows[np.random.random(len(rows)) < chance] = UNKNOWN
         return rows
 
     def forward(self, rows: Tensor) -> Tensor:
-        return nn.functional.embedding(rows, self.weight)
+        # A sparse gradient is added to a dense one in place. A new table-sized gradient for each
+        # batch costs time, and fragments the heap by gigabytes over a run.
+        if torch.is_grad_enabled() and self.weight.grad is None:
+            self.weight.grad = torch.zeros_like(self.weight)
+        return nn.functional.embedding(rows, self.weight, sparse=True)
 
     def get_extra_state(self) -> Tensor:
         """`[keys, 2]`: each key and its count, in the order of the rows."""

@@ -11,10 +11,11 @@ from torch import Tensor, nn
 from ..tags import OUTSIDE
 from . import windows
 from .bilstm import BiLstm, padded_layout
-from .embedder import WordEmbedder, drop
+from .embedder import LEXICON_COLUMN, SHAPE_COLUMN, WordEmbedder, drop
 from .gaps import GapEmbedding
 from .inputs import Batch, to_device
 from .lexicon import Lexicon, grown
+from .neighbours import NeighbourLoss
 from .spelling import bigram_keys, spell
 
 # A new tag starts as a copy of O that scores this much less, so it changes no prediction.
@@ -52,7 +53,7 @@ class BiLstmCrf(nn.Module):
         super().__init__()
         self.sizes = sizes
         self.gaps = GapEmbedding()
-        self.embedder, self.bigrams, self.bilstm = None, None, None
+        self.embedder, self.bigrams, self.bilstm, self.neighbours = None, None, None, None
         width = self.gaps.width + 2 * sizes.bigram_width + sizes.encoder_width
         if sizes.word_width:
             self.embedder = WordEmbedder(
@@ -64,6 +65,8 @@ class BiLstmCrf(nn.Module):
         if sizes.hidden_width:
             self.bilstm = BiLstm(input_width=width, hidden_width=sizes.hidden_width)
             width = 2 * sizes.hidden_width
+        if sizes.hidden_width and sizes.word_width:
+            self.neighbours = NeighbourLoss(sizes.hidden_width)
         self.output = nn.Linear(width, sizes.tags)
         self.start_transitions = nn.Parameter(torch.zeros(sizes.tags))
         self.transitions = nn.Parameter(torch.zeros(sizes.tags, sizes.tags))
@@ -139,11 +142,12 @@ class BiLstmCrf(nn.Module):
 
     def forward(
         self, features: Features, encoded: Tensor | None = None, dropout: float = 0.0
-    ) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    ) -> tuple[Tensor, ...]:
         """Emissions, `[tokens, tags]`, and the start, tag-to-tag and end transitions.
 
         `encoded` is another encoder's output, `[tokens, encoder_width]`. Dropout is an argument
         and not a mode, so that threads which share the module cannot switch it on for each other.
+        With dropout, a module that has its own embedder also returns its `NeighbourLoss`.
         """
         hidden = self.token_inputs(features.gaps, features.bigrams, encoded)
         if self.embedder is not None:
@@ -151,5 +155,10 @@ class BiLstmCrf(nn.Module):
             hidden = torch.cat([words.index_select(0, features.word_of), hidden], dim=1)
         if self.bilstm is not None:
             hidden = self.bilstm(drop(hidden, dropout), features.reads, features.writes)
+        hidden = drop(hidden, dropout)
         # Mixed precision stops here: the CRF sums these over whole sequences.
-        return self.output(drop(hidden, dropout)).float(), *self.moves
+        scores = self.output(hidden).float(), *self.moves
+        if self.neighbours is None or not dropout:
+            return scores
+        rows = features.words[features.word_of]
+        return *scores, self.neighbours(hidden, rows[:, LEXICON_COLUMN], rows[:, SHAPE_COLUMN])

@@ -4,7 +4,8 @@ The model then cannot learn a name by its sentence, or a sentence by its name.
 """
 
 import random
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
@@ -18,8 +19,9 @@ from .annotations import over_all_tokens
 from .entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
 from .gold import known_outside
 
-_RATE = 0.3
-_PLENTY = 10**9
+_RATE = 0.35
+# A label with more mentions than this is swapped ever less: there, real context is worth more.
+_PLENTY = 1500
 _POOL_SIZE = 5000
 
 _Row = list[int]  # ORTH, SPACY, ENT_IOB, ENT_TYPE
@@ -28,7 +30,11 @@ _Row = list[int]  # ORTH, SPACY, ENT_IOB, ENT_TYPE
 class MentionSwapper:
     """Draws on the mentions that earlier batches held."""
 
-    def __init__(self) -> None:
+    def __init__(self, labels: Iterable[int] = ()) -> None:
+        """`labels` has the hash of each mention's label in the training data, if that is known."""
+        self._rates = {
+            label: _RATE * min(1, _PLENTY / n) ** 2 for label, n in Counter(labels).items()
+        }
         self._pools: dict[int, list[tuple[tuple[str, int], ...]]] = defaultdict(list)
         self._seen: dict[int, set[tuple[tuple[str, int], ...]]] = defaultdict(set)
 
@@ -70,7 +76,7 @@ class MentionSwapper:
             if mention not in seen and len(pool) < _POOL_SIZE:
                 seen.add(mention)
                 pool.append(mention)
-            if random.random() < _RATE * min(1.0, _PLENTY / len(pool)):
+            if random.random() < self._rates.get(label, _RATE):
                 other = random.choice(pool)
                 new = [[strings.add(text), space, IOB_INSIDE, label] for text, space in other]
                 new[0][2], new[-1][1] = IOB_BEGIN, rows[end - 1][1]

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,10 +92,13 @@ class CrfNer(CrfPipe):
         for label in labels or ():
             self.add_label(label)
         examples = self._read_examples(get_examples)
+        if nlp is not None and _follows_a_segmenter(nlp, self.name):
+            # It has not run on these Docs, but will hand on words much like the gold ones.
+            examples = [Example(eg.reference, eg.reference) for eg in examples]
         self._warned.clear()
-        self._take_in_gold(Alignment(examples))
+        gold = self._take_in_gold(Alignment(examples))
         self._initialize_model(examples)
-        self._swapper = MentionSwapper()
+        self._swapper = MentionSwapper(gold.original.labels.tolist())
 
     def predict(self, docs: Iterable[Doc]) -> Prediction:
         tokens = Tokens(list(docs), *RULE_ATTRIBUTES)
@@ -226,6 +230,18 @@ class CrfNer(CrfPipe):
                 f"For example {shown}. `spacy crf-ner check` lists them.",
                 stacklevel=2,
             )
+
+
+def _follows_a_segmenter(nlp: Language, name: str) -> bool:
+    earlier = takewhile(lambda other: other != name, nlp.component_names)
+    segmenters = [other for other in earlier if nlp.get_pipe_meta(other).factory == "crf_segmenter"]
+    for segmenter in set(segmenters).difference(nlp.config["training"]["annotating_components"]):
+        warnings.warn(
+            f"{name} will train on characters and then be given words, unless '{segmenter}' is in "
+            "training.annotating_components, or in `annotates` for nlp.update.",
+            stacklevel=2,
+        )
+    return bool(segmenters)
 
 
 def _presets(tokens: Tokens) -> Spans | None:

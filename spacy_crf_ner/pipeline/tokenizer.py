@@ -9,11 +9,11 @@ from spacy.util import DummyTokenizer
 from spacy.vocab import Vocab
 
 _TOKEN = re.compile(r"(\S|\s+)( ?)")
-_WRITTEN_WITHOUT_SPACES = ("zh", "ja", "th")
+UNSPACED_LANGUAGES = ("zh", "ja", "th")
 
 
 def choose_tokenizer(nlp: Language, *, characters: bool | None) -> Callable[[str], Doc]:
-    if nlp.lang in _WRITTEN_WITHOUT_SPACES if characters is None else characters:
+    if nlp.lang in UNSPACED_LANGUAGES if characters is None else characters:
         return CharacterTokenizer(nlp.vocab)
     # Not the language's own default: those of Korean and Vietnamese need other packages.
     return create_tokenizer()(nlp)

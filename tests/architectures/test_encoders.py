@@ -72,7 +72,9 @@ def test_the_shared_encoder_learns_from_a_batch_with_no_entity_annotation(text):
     nlp, _ = shared_with_a_tagger(0)
     doc = nlp.make_doc(text)
     before = nlp("Ada").tensor
-    for _ in range(2):  # The tagger's weights start at 0, so its first step sends no gradient.
+    for _ in range(
+        3
+    ):  # The tagger's first gradient is 0, and the encoder applies each a step late.
         losses = nlp.update([Example.from_dict(doc, {"tags": ["UPPER"] * len(doc)})], drop=0.1)
     assert losses["crf_ner"] == 0
     assert np.abs(nlp("Ada").tensor - before).max() > 1e-3
@@ -92,8 +94,7 @@ def test_static_vectors_tell_apart_words_that_training_never_saw(tmp_path):
     assert nlp.evaluate(toy.examples(nlp, marked[100:]))["ents_f"] == 1
 
 
-@pytest.mark.parametrize("hidden_width", [0, 16])
-def test_the_transformer_preset(tmp_path, hidden_width):
+def tiny_transformer_pipeline(tmp_path, hidden_width):
     transformers = pytest.importorskip("transformers")
     pytest.importorskip("spacy_transformers")
     fix_random_seed(0)
@@ -122,7 +123,12 @@ def test_the_transformer_preset(tmp_path, hidden_width):
         "components.crf_ner.model.hidden_width": hidden_width,
     }
     config = Config().from_str(render_config("en", "transformer"), overrides=overrides)
-    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
+    return spacy.util.load_model_from_config(config, auto_fill=True)
+
+
+@pytest.mark.parametrize("hidden_width", [0, 16])
+def test_the_transformer_preset(tmp_path, hidden_width):
+    nlp = tiny_transformer_pipeline(tmp_path, hidden_width)
     data = toy.examples(nlp, toy.MARKED + AWKWARD[::2])
     nlp.initialize(lambda: data)
     encoder = nlp.get_pipe("transformer").model.transformer

@@ -1,8 +1,3 @@
-import pytest
-
-from spacy_crf_ner.errors import InputError
-
-
 def annotation(label, **fields):
     value = {"start": 0, "end": 3, "text": "Ada", "labels": [label]}
     results = [{"type": "labels", "value": value}, {"type": "choices", "value": {}}]
@@ -22,9 +17,10 @@ def test_only_submitted_annotations_are_gold(convert):
         assert note in result.notes
 
 
-def test_a_file_of_predictions_alone_says_so(convert):
-    with pytest.raises(InputError, match=r"found no annotated text\.\n1 x prediction"):
-        convert([{"data": {"text": "Ada left"}, "predictions": [annotation("PER")]}])
+def test_a_file_of_predictions_alone_gives_unknown_tokens(convert):
+    result = convert([{"data": {"text": "Ada left"}, "predictions": [annotation("PER")]}])
+    assert [token.ent_iob_ for token in result.docs[0]] == ["", ""]
+    assert "kept with every token unknown" in result.notes
 
 
 def test_the_ground_truth_wins_and_then_the_latest(convert):

@@ -10,9 +10,10 @@ from hypothesis import given
 from torch.testing import assert_close
 
 from spacy_crf_ner.crf import reference
-from spacy_crf_ner.crf.algorithms import log_likelihood, log_partition, path_score
+from spacy_crf_ner.crf.algorithms import log_likelihood, log_partition
 from spacy_crf_ner.crf.backends import choose_backend
 from spacy_crf_ner.crf.lattice import Lattice
+from spacy_crf_ner.crf.paths import path_score
 from spacy_crf_ner.tags import TagSet
 from tests.crf.oracle import all_paths, probabilities, random_lattice, small_lattices
 
@@ -137,6 +138,10 @@ def test_a_million_steps_in_float32(name, scale):
     )
     close(posterior.marginals, emissions.softmax(1), 1e-7 if name == "numba" else 1e-6)
     assert torch.equal(backend.viterbi(lattice), emissions.argmax(1))
+    expected = backend.expectations(lattice)
+    close(expected.log_partition, posterior.log_partition, 1e-7)
+    close(expected.marginals, posterior.marginals, 1e-6)
+    close(expected.moves[0], emissions[:-1].softmax(1).T @ emissions[1:].softmax(1), 1e-5)
 
 
 @pytest.mark.parametrize("name", BACKENDS)

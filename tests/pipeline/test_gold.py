@@ -53,7 +53,7 @@ def test_unknown_tokens_are_summed_over(nlp, default):
 
 def test_no_annotation_costs_nothing(nlp):
     assert toy.loss(nlp, [annotated(nlp, default="missing"), annotated(nlp, text=" ")]) == 0
-    assert not any(p.grad.any() for p in toy.module(nlp).parameters())
+    assert not any(p.grad.any() for p in toy.module(nlp).parameters() if p.grad is not None)
     assert (
         toy.loss(nlp, [annotated(nlp, text="")]) == toy.loss(nlp, [annotated(nlp, text="\n")]) == 0
     )
@@ -162,5 +162,7 @@ def test_gradients_accumulate(nlp):
         toy.module(nlp).zero_grad()
         for batch in batches:
             nlp.update(batch, sgd=False)
-        gradients.append([parameter.grad.clone() for parameter in toy.module(nlp).parameters()])
+        gradients.append(
+            [p.grad.clone() for p in toy.module(nlp).parameters() if p.grad is not None]
+        )
     assert_close(*gradients, atol=1e-4, rtol=1e-4)

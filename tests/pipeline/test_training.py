@@ -1,9 +1,8 @@
 """Settings reach the torch weights, and a model can grow."""
 
-import json
-
 import pytest
 import spacy
+import srsly
 import torch
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -92,14 +91,15 @@ def test_initialize_with_no_labels_predicts_nothing():
     assert [token.ent_iob_ for token in nlp("Ada Brook")] == ["O", "O"]
 
 
-def test_takes_its_own_label_data_and_that_of_ner(trained):
+def test_takes_its_own_label_data_and_that_of_ner(trained, tmp_path):
     built_in = spacy.blank("en")
     built_in.add_pipe("ner")
     built_in.initialize(lambda: toy.examples(built_in))
     for source in (trained.get_pipe("crf_ner"), built_in.get_pipe("ner")):
         nlp = toy.blank()
-        labels = json.loads(json.dumps(source.label_data))
-        nlp.config["initialize"]["components"] = {"crf_ner": {"labels": labels}}
+        srsly.write_json(path := tmp_path / "labels.json", source.label_data)
+        reader = {"@readers": "spacy.read_labels.v1", "path": str(path)}
+        nlp.config["initialize"]["components"] = {"crf_ner": {"labels": reader}}
         nlp.initialize()
         assert nlp.get_pipe("crf_ner").labels == ("LOC", "PER")
 

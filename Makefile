@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The version that development pins. The package itself takes a range.
+TORCH := torch==2.13.0
+SENTENCE := Marta Kowalczyk left Brightwater Labs and moved to Lisbon in May.
+
+.PHONY: demo test configs
+
+demo: .venv/has-package
+	$(BIN)/python -m spacy project run all
+	@ls packages/*/dist/*.whl
+	@$(BIN)/python -c "import spacy; \
+	doc = spacy.load('training/sample/model-calibrated')('$(SENTENCE)'); print(doc); \
+	[print(f'  {e.text}: {e.label_} {e._.crf_confidence:.2f}') for e in doc.ents]"
+
+test: .venv/has-dev-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2
+
+configs: .venv/has-package
+	for preset in default vectors transformer; do \
+	$(BIN)/python -m spacy crf-ner init configs/$$preset.cfg --lang en --preset $$preset --force; done
+	$(BIN)/python -m spacy crf-ner init configs/segmenter.cfg --lang zh --preset segmenter --force
+
+.venv/has-package: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q $(TORCH) -e ".[report]"
+	touch $@
+
+.venv/has-dev-tools: .venv/has-package
+	$(BIN)/pip install -q $(TORCH) -e ".[dev]"
+	touch $@

@@ -1,0 +1,89 @@
+"""How far to trust `ent._.crf_confidence` on CoNLL-2003, and what `candidates` recovers."""
+
+from common import Bench, annotated, header, row, run_parts, run_spacy
+
+# isort: split
+import numpy as np
+import spacy
+from sklearn.metrics import roc_auc_score
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+
+from spacy_crf_ner.pipeline.calibration import reliability
+
+
+def calibrated(bench: Bench) -> Language:
+    model = bench.train("conll2003")
+    output = model.with_name("model-calibrated")
+    print(run_spacy("crf-ner", "calibrate", model, bench.data("conll2003", "dev"), output))
+    return spacy.load(output)
+
+
+def bounds(span: Span) -> tuple[int, int, str]:
+    return span.start_char, span.end_char, span.label_
+
+
+def judge(title: str, gold: list[Doc], found: list[list[tuple[Span, float]]]) -> None:
+    verdicts = [
+        (score, bounds(span) in set(map(bounds, doc.ents)))
+        for doc, spans in zip(gold, found, strict=True)
+        for span, score in spans
+    ]
+    confidence, right = np.array(verdicts).T
+    row(
+        title,
+        f"{reliability(confidence, right).error:.3f}",
+        f"{roc_auc_score(right, confidence):.3f}",
+    )
+
+
+def calibration(bench: Bench) -> None:
+    test = bench.docs("conll2003", "test")
+    pipelines = {
+        "crf_ner": spacy.load(bench.train("conll2003")),
+        "crf_ner, calibrated": calibrated(bench),
+    }
+    header("Scores", "Calibration error", "AUROC")
+    for title, nlp in pipelines.items():
+        docs = [example.predicted for example in annotated(nlp, test)]
+        judge(title, test, [[(e, e._.crf_confidence) for e in doc.ents] for doc in docs])
+    judge("beam_ner, width 16, on ner's weights", test, beam_scores(bench, test))
+
+
+def beam_scores(bench: Bench, test: list[Doc]) -> list[list[tuple[Span, float]]]:
+    model = bench.train("conll2003", "ner")
+    config = spacy.util.load_config(model / "config.cfg")
+    config["components"]["ner"].update(factory="beam_ner", beam_width=16)
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True).from_disk(model)
+    pipe = nlp.get_pipe("ner")
+    pipe.cfg.update(beam_width=16, beam_density=0.01)  # The saved settings say greedy.
+    docs = list(nlp.pipe((doc.text for doc in test), disable=["ner"]))
+    beams = pipe.predict(docs)
+    shares = pipe.scored_ents(beams)
+    pipe.set_annotations(docs, beams)
+    return [
+        [(entity, share[entity.start, entity.end, entity.label_]) for entity in doc.ents]
+        for doc, share in zip(docs, shares, strict=True)
+    ]
+
+
+def anonymisation(bench: Bench) -> None:
+    """A name counts as hidden only if every character of it is."""
+    nlp, test = calibrated(bench), bench.docs("conll2003", "test")
+    pipe, docs = nlp.get_pipe("crf_ner"), [example.predicted for example in annotated(nlp, test)]
+    header("Spans masked", "Names hidden", "Masked characters that are names")
+    for minimum in (None, 0.1, 0.01, 0.001):
+        hidden, useful, masked = [], 0, 0
+        for doc, gold in zip(docs, test, strict=True):
+            spans = doc.ents if minimum is None else [s for s, _ in pipe.candidates(doc, minimum)]
+            mask = {i for s in spans if s.label_ == "PER" for i in range(s.start_char, s.end_char)}
+            names = [set(range(e.start_char, e.end_char)) for e in gold.ents if e.label_ == "PER"]
+            hidden += [name <= mask for name in names]
+            useful += sum(len(name & mask) for name in names)
+            masked += len(mask)
+        title = "doc.ents" if minimum is None else f"candidates(doc, {minimum})"
+        row(title, f"{np.mean(hidden):.1%}", f"{useful / masked:.1%}")
+
+
+if __name__ == "__main__":
+    run_parts(__doc__, [calibration, anonymisation])

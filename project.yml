@@ -1,0 +1,136 @@
+title: "Train and package a crf_ner pipeline"
+description: |
+  From annotated files to an installable wheel. With no options it runs offline, on a synthetic
+  sample. For your own data, set the variables on the command line (the dot is needed):
+
+      python -m spacy project run all . --vars.corpus contracts --vars.lang de \
+          --vars.train train.conll --vars.dev dev.conll --vars.test test.conll
+
+vars:
+  # Names the output folders and the package: letters, digits and underscores.
+  corpus: "sample"
+  # Any files that `spacy crf-ner convert` reads.
+  train: "assets/sample/train.conll"
+  dev: "assets/sample/dev.conll"
+  test: "assets/sample/test.conll"
+  lang: "en"
+  config: "configs/default.cfg"
+  gpu_id: -1
+  version: "0.1.0"
+  # More options for `spacy crf-ner convert` and for `spacy train`.
+  convert_options: ""
+  train_options: ""
+
+directories: ["corpus", "training", "metrics", "packages"]
+
+# Open corpora, fetched by `spacy project assets --extra`. assets/README.md credits them.
+assets:
+  - dest: "assets/downloads/ncbi_disease/train.tsv"
+    url: "https://raw.githubusercontent.com/spyysalo/ncbi-disease/5a266c6fc76fb2b5184cfa397ff0a5ecdb133aec/conll/train.tsv"
+    checksum: "27afb7005dbf0353338fd4746019e7be"
+    extra: true
+  - dest: "assets/downloads/ncbi_disease/devel.tsv"
+    url: "https://raw.githubusercontent.com/spyysalo/ncbi-disease/5a266c6fc76fb2b5184cfa397ff0a5ecdb133aec/conll/devel.tsv"
+    checksum: "2f43c7a2065c4c4b61c4a88fcc0273e1"
+    extra: true
+  - dest: "assets/downloads/ncbi_disease/test.tsv"
+    url: "https://raw.githubusercontent.com/spyysalo/ncbi-disease/5a266c6fc76fb2b5184cfa397ff0a5ecdb133aec/conll/test.tsv"
+    checksum: "026417d36b7fa405acd256cfc34a8b0c"
+    extra: true
+  - dest: "assets/downloads/wnut17/wnut17train.conll"
+    url: "https://raw.githubusercontent.com/leondz/emerging_entities_17/e52a2d2a71ac1a051ca2d532eef28653c5c02603/wnut17train.conll"
+    checksum: "c213127d9438fb2c64fe0fabe8644489"
+    extra: true
+  - dest: "assets/downloads/wnut17/emerging.dev.conll"
+    url: "https://raw.githubusercontent.com/leondz/emerging_entities_17/e52a2d2a71ac1a051ca2d532eef28653c5c02603/emerging.dev.conll"
+    checksum: "29ad3845ac26a060fa3eecce3eb6c0fb"
+    extra: true
+  - dest: "assets/downloads/wnut17/emerging.test.annotated"
+    url: "https://raw.githubusercontent.com/leondz/emerging_entities_17/e52a2d2a71ac1a051ca2d532eef28653c5c02603/emerging.test.annotated"
+    checksum: "811aac4001facfa08a1b56ee0a9c094a"
+    extra: true
+  - dest: "assets/downloads/uner_zh_gsdsimp/zh_gsdsimp-ud-train.iob2"
+    url: "https://raw.githubusercontent.com/UniversalNER/UNER_Chinese-GSDSIMP/1f0307599dece7b83f4cba90ce9b63ef37a7b162/zh_gsdsimp-ud-train.iob2"
+    checksum: "4ce98806d11c3f51f682da401aeeed16"
+    extra: true
+  - dest: "assets/downloads/uner_zh_gsdsimp/zh_gsdsimp-ud-dev.iob2"
+    url: "https://raw.githubusercontent.com/UniversalNER/UNER_Chinese-GSDSIMP/1f0307599dece7b83f4cba90ce9b63ef37a7b162/zh_gsdsimp-ud-dev.iob2"
+    checksum: "29d1e21a946bfcfde55593757ffd544d"
+    extra: true
+  - dest: "assets/downloads/uner_zh_gsdsimp/zh_gsdsimp-ud-test.iob2"
+    url: "https://raw.githubusercontent.com/UniversalNER/UNER_Chinese-GSDSIMP/1f0307599dece7b83f4cba90ce9b63ef37a7b162/zh_gsdsimp-ud-test.iob2"
+    checksum: "42f935210a7a505b57e4bfd863abc1f9"
+    extra: true
+  - dest: "assets/downloads/ja_gsd/train.bio"
+    url: "https://raw.githubusercontent.com/megagonlabs/UD_Japanese-GSD/4dd49a8f2c51cc7edb6a217f06900342ef6ce2c6/stanza/train.bio"
+    checksum: "66c51c6bc28d6268a024d60369feb4bd"
+    extra: true
+  - dest: "assets/downloads/ja_gsd/dev.bio"
+    url: "https://raw.githubusercontent.com/megagonlabs/UD_Japanese-GSD/4dd49a8f2c51cc7edb6a217f06900342ef6ce2c6/stanza/dev.bio"
+    checksum: "5e0735ba0d5738495639fa000b2db017"
+    extra: true
+  - dest: "assets/downloads/ja_gsd/test.bio"
+    url: "https://raw.githubusercontent.com/megagonlabs/UD_Japanese-GSD/4dd49a8f2c51cc7edb6a217f06900342ef6ce2c6/stanza/test.bio"
+    checksum: "bec6af93b9a3c08ed6f8126acc2e1fff"
+    extra: true
+
+workflows:
+  all: [convert, train, calibrate, evaluate, package]
+
+commands:
+  - name: convert
+    help: "Convert the three splits to .spacy files"
+    script:
+      - 'python -m spacy crf-ner convert "${vars.train}" corpus/${vars.corpus}/train.spacy --lang ${vars.lang} ${vars.convert_options}'
+      - 'python -m spacy crf-ner convert "${vars.dev}" corpus/${vars.corpus}/dev.spacy --lang ${vars.lang} ${vars.convert_options}'
+      - 'python -m spacy crf-ner convert "${vars.test}" corpus/${vars.corpus}/test.spacy --lang ${vars.lang} ${vars.convert_options}'
+    deps: ["${vars.train}", "${vars.dev}", "${vars.test}"]
+    outputs:
+      - "corpus/${vars.corpus}/train.spacy"
+      - "corpus/${vars.corpus}/dev.spacy"
+      - "corpus/${vars.corpus}/test.spacy"
+
+  - name: check
+    help: "Look for faults in the training data"
+    script:
+      - "python -m spacy crf-ner check corpus/${vars.corpus}/train.spacy --dev corpus/${vars.corpus}/dev.spacy --lang ${vars.lang}"
+    deps: ["corpus/${vars.corpus}/train.spacy", "corpus/${vars.corpus}/dev.spacy"]
+    no_skip: true
+
+  - name: train
+    help: "Train a pipeline"
+    script:
+      - 'python -m spacy train "${vars.config}" --output training/${vars.corpus} --paths.train corpus/${vars.corpus}/train.spacy --paths.dev corpus/${vars.corpus}/dev.spacy --nlp.lang ${vars.lang} --gpu-id ${vars.gpu_id} ${vars.train_options}'
+    deps: ["${vars.config}", "corpus/${vars.corpus}/train.spacy", "corpus/${vars.corpus}/dev.spacy"]
+    outputs: ["training/${vars.corpus}/model-best"]
+
+  - name: calibrate
+    help: "Fit the confidence to the dev data"
+    script:
+      - "python -m spacy crf-ner calibrate training/${vars.corpus}/model-best corpus/${vars.corpus}/dev.spacy training/${vars.corpus}/model-calibrated --gpu-id ${vars.gpu_id}"
+    deps: ["training/${vars.corpus}/model-best", "corpus/${vars.corpus}/dev.spacy"]
+    outputs: ["training/${vars.corpus}/model-calibrated"]
+
+  - name: evaluate
+    help: "Score the pipeline on the test data"
+    script:
+      - "python -m spacy evaluate training/${vars.corpus}/model-calibrated corpus/${vars.corpus}/test.spacy --output metrics/${vars.corpus}.json --gpu-id ${vars.gpu_id}"
+    deps: ["training/${vars.corpus}/model-calibrated", "corpus/${vars.corpus}/test.spacy"]
+    outputs: ["metrics/${vars.corpus}.json"]
+
+  - name: report
+    help: "Write an HTML page on the pipeline's mistakes on the dev data"
+    script:
+      - "python -m spacy crf-ner report training/${vars.corpus}/model-calibrated corpus/${vars.corpus}/dev.spacy metrics/${vars.corpus}.html --train corpus/${vars.corpus}/train.spacy --gpu-id ${vars.gpu_id}"
+    deps:
+      - "training/${vars.corpus}/model-calibrated"
+      - "corpus/${vars.corpus}/train.spacy"
+      - "corpus/${vars.corpus}/dev.spacy"
+    outputs: ["metrics/${vars.corpus}.html"]
+
+  - name: package
+    help: "Build a wheel of the pipeline"
+    script:
+      - "python -m spacy package training/${vars.corpus}/model-calibrated packages --name ${vars.corpus} --version ${vars.version} --build wheel --force"
+    deps: ["training/${vars.corpus}/model-calibrated"]
+    outputs_no_cache: ["packages/${vars.lang}_${vars.corpus}-${vars.version}/dist"]

@@ -1,0 +1,142 @@
+"""The configs that `init` writes, through spaCy's own training loop."""
+
+import io
+from itertools import islice
+from pathlib import Path
+
+import pytest
+import spacy
+import torch
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train
+from thinc.api import Config
+
+from spacy_crf_ner.recipe.presets import render_config
+from tests import toy
+
+CONFIGS = Path(__file__).parents[2] / "configs"
+SMALL = {"components.crf_ner.model.hidden_width": 20, "components.crf_ner.model.word_width": 16}
+
+
+@pytest.fixture
+def configure(tmp_path):
+    def build(copies=1, text=None, **overrides):
+        data = str(toy.save(tmp_path / "data.spacy", toy.MARKED * copies))
+        overrides = {key.replace("__", "."): value for key, value in overrides.items()}
+        overrides |= {"paths.train": data, "paths.dev": data, **({} if text else SMALL)}
+        return Config().from_str(
+            text or render_config("en"), overrides=overrides, interpolate=False
+        )
+
+    return build
+
+
+def run(config, output):
+    output.mkdir(exist_ok=True)
+    train(init_nlp(config), output, stdout=io.StringIO())
+    return spacy.load(output / "model-best")
+
+
+@pytest.mark.parametrize("preset", ["default", "vectors", "transformer", "segmenter"])
+def test_configs_are_what_init_writes(cli, preset):
+    cli("init", "out.cfg", "--lang", "zh" if preset == "segmenter" else "en", "--preset", preset)
+    assert Path("out.cfg").read_text() == (CONFIGS / f"{preset}.cfg").read_text(), (
+        "run: make configs"
+    )
+
+
+def test_init_refuses_an_unknown_language_and_keeps_an_edited_config(cli):
+    assert 'no language "klingon"' in cli("init", "out.cfg", "--lang", "klingon", status=1)
+    Path("out.cfg").write_text("mine")
+    assert "--force" in cli("init", "out.cfg", status=1)
+    assert Path("out.cfg").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("lang", "tokens"), [("de", 2), ("ko", 2), ("vi", 2), ("xx", 2), ("ja", 4), ("zh", 4)]
+)
+def test_any_language_needs_no_other_package(lang, tokens):
+    nlp = spacy.util.load_model_from_config(Config().from_str(render_config(lang)), auto_fill=True)
+    nlp.initialize()
+    assert len(nlp("東京 ab")) == tokens
+
+
+def test_the_plan_follows_the_corpus(configure):
+    plans = [
+        init_nlp(configure(copies, initialize__after_init__min_steps=20)).config["training"]
+        for copies in (1, 20)
+    ]
+    small, large = ((plan["max_steps"], plan["batcher"]["size"]) for plan in plans)
+    assert small[0] < large[0]
+    assert small[1] < large[1]
+    assert all(plan["max_steps"] % plan["eval_frequency"] == 0 for plan in plans)
+
+
+@pytest.mark.parametrize("steps", [7, 100, 50_000])
+def test_max_steps_is_kept_and_the_rate_follows_it(configure, steps):
+    training = init_nlp(configure(training__max_steps=steps)).config.interpolate()["training"]
+    assert training["max_steps"] == steps
+    assert steps % training["eval_frequency"] == 0
+    schedule = spacy.registry.resolve({"rate": training["optimizer"]["learn_rate"]})["rate"]
+    rates = list(islice(schedule, steps + 1))
+    peak = rates.index(max(rates))
+    assert peak <= steps // 10
+    assert rates[peak:] == sorted(rates[peak:], reverse=True)
+    assert 0 < rates[-1] <= 1.01 * max(rates) / (steps - peak)
+
+
+def test_max_epochs_shortens_the_plan(configure):
+    training = init_nlp(configure(10, training__max_epochs=2)).config["training"]
+    words = 2 * 10 * sum(len(text.split()) for text in toy.TEXTS)
+    assert 0.7 * words < training["max_steps"] * training["batcher"]["size"] < 1.1 * words
+
+
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        {},
+        {
+            "training__max_epochs": -1,
+            "training__accumulate_gradient": 2,
+            "training__optimizer__use_averages": True,
+        },
+    ],
+)
+def test_trains_and_the_seed_repeats_it(configure, tmp_path, overrides):
+    first, second = (
+        run(configure(training__max_steps=50, **overrides), tmp_path / n) for n in "ab"
+    )
+    assert first.meta["performance"]["ents_f"] > 0.95
+    torch.testing.assert_close(toy.weights(first), toy.weights(second), atol=0, rtol=0)
+
+
+def test_swapped_into_the_config_of_ner(configure, tmp_path):
+    config = spacy.cli.init_config(lang="en", pipeline=["ner"])
+    config["components"]["ner"] = {"factory": "crf_ner"}
+    nlp = run(
+        configure(text=config.to_str(), training__max_steps=80, training__eval_frequency=80),
+        tmp_path,
+    )
+    assert nlp.meta["performance"]["ents_f"] > 0.95
+    assert nlp(toy.TEXTS[0]).ents[0]._.crf_confidence > 0.5
+
+
+@pytest.mark.parametrize("frozen", [True, False])
+def test_sourced(configure, tmp_path, model_path, trained, frozen):
+    config = configure(training__max_steps=3)
+    config["components"] = {
+        "crf_ner": {"source": str(model_path)},
+        "other": {"factory": "crf_ner", "model": toy.SMALL},
+    }
+    config["nlp"]["pipeline"] = ["crf_ner", "other"]
+    config["training"].update(
+        frozen_components=["crf_ner"] * frozen, annotating_components=["crf_ner"]
+    )
+    run(config, tmp_path)
+    nlp = spacy.load(tmp_path / "model-last")
+    assert (
+        torch.equal(toy.weights(nlp)["transitions"], toy.weights(trained)["transitions"]) == frozen
+    )
+    # The second pipe was handed the first one's entities as presets, in training as in use.
+    assert nlp.evaluate(toy.examples(nlp))["ents_r"] == 1
+    assert not nlp(toy.TEXTS[0]).spans["other"]

@@ -1,0 +1,59 @@
+"""The whole pipe on a CUDA device."""
+
+import warnings
+
+import pytest
+import spacy
+from spacy.tokens import Span
+from thinc.api import Adam
+from torch.testing import assert_close
+
+from tests import toy
+from tests.architectures.test_encoders import CNN, head, tiny_transformer_pipeline
+
+pytestmark = pytest.mark.cuda
+
+
+@pytest.fixture
+def on_gpu():
+    pytest.importorskip("cupy")
+    spacy.require_gpu()
+    yield
+    spacy.require_cpu()
+
+
+@pytest.mark.parametrize(
+    "model", [toy.SMALL, {**toy.SMALL, "mixed_precision": True, "bigrams": True}, head(CNN, 16)]
+)
+def test_trains_on_the_gpu_and_loads_on_the_cpu(on_gpu, model, tmp_path):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", message=".*(contiguous chunk|Triton).*")
+        nlp = toy.train(toy.blank(model=model), optimizer=Adam(0.01, use_averages=True))
+    assert toy.module(nlp).transitions.is_cuda
+    assert nlp.evaluate(toy.examples(nlp))["ents_f"] > 0.95
+    expected = toy.scored(nlp.pipe(["", *toy.TEXTS]))
+    nlp.to_disk(tmp_path)
+    spacy.require_cpu()
+    assert_close(
+        toy.scored(spacy.load(tmp_path).pipe(["", *toy.TEXTS])), expected, atol=0.02, rtol=0
+    )
+
+
+def test_a_model_from_the_cpu_runs_and_grows_on_the_gpu(model_path, request):
+    expected = toy.scored(spacy.load(model_path).pipe(toy.TEXTS))
+    request.getfixturevalue("on_gpu")
+    nlp = spacy.load(model_path, config={"components.crf_ner.incorrect_spans_key": "no"})
+    assert_close(toy.scored(nlp.pipe(toy.TEXTS)), expected, atol=0.01, rtol=0)
+    doc, pipe = nlp(toy.TEXTS[0]), nlp.get_pipe("crf_ner")
+    assert pipe.nbest(doc, 2)[0][0] == [span for span, _ in pipe.candidates(doc, 0.5)]
+    (example,) = toy.examples(nlp, ["A [cat|ANIMAL] sat"])
+    example.reference.spans["no"] = [Span(example.reference, 2, 3, "LOC")]
+    toy.fit(nlp, [example], steps=30)
+    assert toy.entities(nlp(example.text)) == [("cat", "ANIMAL")]
+    assert all(parameter.is_cuda for parameter in toy.module(nlp).parameters())
+
+
+def test_the_transformer_preset(on_gpu, tmp_path):
+    nlp = toy.train(tiny_transformer_pipeline(tmp_path, hidden_width=0), optimizer=Adam(5e-4))
+    assert next(nlp.get_pipe("transformer").model.transformer.parameters()).device.type == "cuda"
+    assert nlp.evaluate(toy.examples(nlp))["ents_f"] > 0.95
