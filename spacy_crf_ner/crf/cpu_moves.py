@@ -131,10 +131,9 @@ def add_product(scores: np.ndarray, picks: np.ndarray, matrix: np.ndarray, out: 
 def max_plus(scores: np.ndarray, moves: Moves, scratch: np.ndarray, out: np.ndarray) -> None:
     """`out = (scores[:, None] + weights).max(0)`."""
     block, lanes = moves.block, VECTOR_BYTES // out.itemsize
-    product, last = out if moves.is_whole else scratch, block.shape[1] - lanes
-    for column in range(0, block.shape[1], 3 * lanes):
-        # Past the last vector, that one is done again: it costs less than another loop would.
-        a, b, c = column, min(column + lanes, last), min(column + 2 * lanes, last)
+    product, column = out if moves.is_whole else scratch, 0
+    while column + 3 * lanes <= block.shape[1]:
+        a, b, c = column, column + lanes, column + 2 * lanes
         top_a = top_b = top_c = filled(out, -np.inf)
         for row in range(len(block)):
             score = scores[moves.sources[row]]
@@ -144,6 +143,13 @@ def max_plus(scores: np.ndarray, moves: Moves, scratch: np.ndarray, out: np.ndar
         store(product, a, top_a)
         store(product, b, top_b)
         store(product, c, top_c)
+        column += 3 * lanes
+    while column < block.shape[1]:
+        top = filled(out, -np.inf)
+        for row in range(len(block)):
+            top = maximum(scores[moves.sources[row]] + load(block, (row, column)), top)
+        store(product, column, top)
+        column += lanes
     if not moves.is_whole:
         for column in range(0, len(out), lanes):
             store(out, column, filled(out, -np.inf))

@@ -228,8 +228,12 @@ def _backward(
             break
         sum_product(ratio, back, scratch, onward)
         if len(counts):
-            for column in range(len(back.sources)):
-                ratios[np.uint64(step), column] = ratio[back.sources[column]]
+            if len(back.sources) == counts.shape[1]:
+                for column in range(0, len(ratio), lanes):
+                    store(ratios, (step, column), load(ratio, column))
+            else:
+                for column in range(len(back.sources)):
+                    ratios[np.uint64(step), column] = ratio[back.sources[column]]
             for move in range(len(back.listed)):
                 source, target = back.listed_targets[move], back.listed_sources[move]
                 counts[0, source, target] += (

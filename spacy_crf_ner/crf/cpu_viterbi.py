@@ -60,14 +60,12 @@ def _forward(
     moves: Moves, best: np.ndarray, first: int, last: int, lanes: int, buffers: np.ndarray
 ) -> None:
     for token in range(first, last):
+        max_plus(best[token], moves, buffers[0], buffers[1])
         # Without this, scores grow with the length until float32 cannot tell them apart.
         top = row_max(best, token)
         for column in range(0, best.shape[1], lanes):
-            store(best, (token, column), load(best, (token, column)) - top)
-        max_plus(best[token], moves, buffers[0], buffers[1])
-        for column in range(0, best.shape[1], lanes):
             place = token + 1, column
-            store(best, place, load(best, place) + load(buffers, (1, column)))
+            store(best, place, load(best, place) + (load(buffers, (1, column)) - top))
 
 
 @kernel

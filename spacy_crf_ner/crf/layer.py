@@ -65,9 +65,16 @@ class CRF(nn.Module):
             raise ValueError(f"invalid reduction: {reduction}")
         lattice, places = self._pack(emissions, mask)
         _check_shape("tags", tags, emissions)
-        path = tags.reshape(-1).index_select(0, places).long()
-        self._check_path(path.numpy(force=True), lattice.offsets, places, tags.shape)
-        likelihoods = log_likelihood(lattice, path, self.backend)
+        path = (
+            tags.numpy(force=True)
+            .reshape(-1)[places]
+            .astype(np.int64, casting="same_kind", copy=False)
+        )
+        self._check_path(path, lattice.offsets, places, tags.shape)
+        on_device = torch.as_tensor(path, device=emissions.device)
+        likelihoods = log_likelihood(
+            lattice, on_device, self.backend, packed_from=(emissions, places)
+        )
         if reduction != "none":
             count = {"sum": 1, "mean": len(likelihoods), "token_mean": len(path)}[reduction]
             likelihoods = likelihoods.sum() if count <= 1 else likelihoods.sum() / count
@@ -92,8 +99,8 @@ class CRF(nn.Module):
         marginals.view(-1, self.num_tags)[places] = packed.to(marginals.dtype)
         return marginals
 
-    def _pack(self, emissions: Tensor, mask: Tensor | None) -> tuple[Lattice, Tensor]:
-        """The lattice of the unmasked steps, and where each lies in the flattened input."""
+    def _pack(self, emissions: Tensor, mask: Tensor | None) -> tuple[Lattice, np.ndarray]:
+        """The unmasked steps' lattice, its emissions detached, and their rows in the flat input."""
         if emissions.dim() != 3:
             raise ValueError(f"emissions must have dimension of 3, got {emissions.dim()}")
         if emissions.size(2) != self.num_tags:
@@ -108,18 +115,16 @@ class CRF(nn.Module):
         grid = np.arange(kept.size).reshape(kept.shape)
         if not self.batch_first:
             kept, grid = kept.T, grid.T
-        places = torch.as_tensor(grid[kept], device=emissions.device)
+        places = grid[kept]
         offsets = np.zeros(len(kept) + 1, np.int64)
         kept.sum(1).cumsum(out=offsets[1:])
 
         # Half precision is too coarse for sums over a sequence.
         precise = torch.float64 in (emissions.dtype, self.transitions.dtype)
         dtype = torch.float64 if precise else torch.float32
-        packed = emissions.reshape(-1, self.num_tags)
+        packed = emissions.detach().reshape(-1, self.num_tags)
         if not self.batch_first or len(places) < len(packed):
-            packed = nn.functional.embedding(
-                places, packed
-            )  # Its gradient is the quickest gather's.
+            packed = packed.index_select(0, torch.as_tensor(places, device=packed.device))
         lattice = Lattice(
             packed.to(dtype),
             self.start_transitions.to(dtype),
@@ -130,7 +135,7 @@ class CRF(nn.Module):
         return lattice if self._legal is None else lattice.under(self._legal), places
 
     def _check_path(
-        self, path: np.ndarray, offsets: np.ndarray, places: Tensor, shape: torch.Size
+        self, path: np.ndarray, offsets: np.ndarray, places: np.ndarray, shape: torch.Size
     ) -> None:
         def position(wrong: np.ndarray) -> list[int]:
             return list(divmod(int(places[wrong.argmax()]), shape[1]))

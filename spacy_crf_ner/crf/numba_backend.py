@@ -36,6 +36,23 @@ def viterbi(lattice: Lattice) -> Tensor:
     return _beside(lattice, path)[0]
 
 
+def weigh(
+    marginals: Tensor,
+    moves: Tensor,
+    weights: Tensor,
+    offsets: np.ndarray,
+    rows: np.ndarray,
+    shape: torch.Size,
+) -> list[Tensor]:
+    """`algorithms._weigh_on_device` in one call, where torch would make a dozen."""
+    counts, tags = moves.numpy(), shape[-1]
+    emissions = (np.empty if len(rows) * tags == shape.numel() else np.zeros)(shape, counts.dtype)
+    others = _weigh(
+        marginals.numpy(), counts, weights.numpy(), offsets, rows, emissions.reshape(-1, tags)
+    )
+    return [torch.from_numpy(gradient) for gradient in (emissions, *others)]
+
+
 def host_arrays(lattice: Lattice) -> _Arrays:
     """Masked emissions, start, transitions, end and offsets, as the kernels take them."""
     emissions, start, transitions, end = (
@@ -74,6 +91,32 @@ def _forward_backward(
         else:
             alpha[tokens] = redone[2]
     return [log_partition, marginals, alpha, moves]
+
+
+@kernel
+def _weigh(
+    marginals: np.ndarray,
+    moves: np.ndarray,
+    weights: np.ndarray,
+    offsets: np.ndarray,
+    rows: np.ndarray,
+    emissions: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    tags = emissions.shape[1]
+    start, end = np.zeros(tags, moves.dtype), np.zeros(tags, moves.dtype)
+    transitions = np.zeros((tags, tags), moves.dtype)
+    for sequence in range(len(weights)):
+        first, last = offsets[sequence], offsets[sequence + 1] - 1
+        weight = moves.dtype.type(weights[sequence])
+        for token in range(first, last + 1):
+            for tag in range(tags):
+                emissions[np.uint64(rows[token]), tag] = weight * marginals[np.uint64(token), tag]
+        for tag in range(tags if first <= last else 0):
+            start[tag] += weight * marginals[first, tag]
+            end[tag] += weight * marginals[last, tag]
+            for target in range(tags):
+                transitions[tag, target] += weight * moves[sequence, tag, target]
+    return start, transitions, end
 
 
 @kernel

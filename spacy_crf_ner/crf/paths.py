@@ -9,7 +9,7 @@ from .lattice import Expectations, Lattice
 
 def path_score(lattice: Lattice, tags: Tensor) -> Tensor:
     """The score of the path `tags`, `[tokens]`, in each sequence: `[sequences]`, float64."""
-    sequence_of, firsts, lasts = layout(lattice)
+    sequence_of, firsts, lasts = layout(lattice.offsets, lattice.emissions.device)
     steps = lattice.transitions[tags.roll(1), tags].index_put(
         (firsts,), lattice.start[tags[firsts]]
     )
@@ -23,7 +23,7 @@ def path_score(lattice: Lattice, tags: Tensor) -> Tensor:
 def less_path(expected: Expectations, lattice: Lattice, path: Tensor | None) -> Expectations:
     """Take the path's score and counts off the expectations, in place."""
     if path is not None:
-        sequence_of, firsts, _ = layout(lattice)
+        sequence_of, firsts, _ = layout(lattice.offsets, lattice.emissions.device)
         expected.log_partition.sub_(path_score(lattice, path).detach())
         expected.marginals[torch.arange(len(path), device=path.device), path] -= 1
         taken = expected.moves.new_full(path.shape, -1).index_fill_(0, firsts, 0)
@@ -31,10 +31,9 @@ def less_path(expected: Expectations, lattice: Lattice, path: Tensor | None) -> 
     return expected
 
 
-def layout(lattice: Lattice) -> tuple[Tensor, ...]:
+def layout(offsets: np.ndarray, device: torch.device) -> tuple[Tensor, ...]:
     """Each token's sequence, and the first and last token of each sequence that has any."""
-    offsets = lattice.offsets
     lengths = offsets[1:] - offsets[:-1]
     sequence_of = np.arange(len(lengths)).repeat(lengths)
     parts = sequence_of, offsets[:-1][lengths > 0], offsets[1:][lengths > 0] - 1
-    return tuple(torch.as_tensor(part, device=lattice.emissions.device) for part in parts)
+    return tuple(torch.as_tensor(part, device=device) for part in parts)

@@ -9,8 +9,8 @@ import torch
 from hypothesis import given
 from torch.testing import assert_close
 
-from spacy_crf_ner.crf import reference
-from spacy_crf_ner.crf.algorithms import log_likelihood, log_partition
+from spacy_crf_ner.crf import numba_backend, reference
+from spacy_crf_ner.crf.algorithms import _weigh_on_device, log_likelihood, log_partition
 from spacy_crf_ner.crf.backends import choose_backend
 from spacy_crf_ner.crf.lattice import Lattice
 from spacy_crf_ner.crf.paths import path_score
@@ -153,3 +153,11 @@ def test_nan_spoils_only_its_own_sequence(name):
     assert spoiled[0].isnan()
     assert spoiled[1] == clean[1]
     assert set(choose_backend(name, lattice).viterbi(lattice).tolist()) <= {0, 1, 2, 3}
+
+
+def test_the_gradient_for_other_devices_equals_the_cpus():
+    lattice = random_lattice([3, 0, 1, 2], 4)
+    _, marginals, moves = reference.expectations(lattice)
+    weights, rows = torch.arange(4.0).double() - 1, np.array([7, 1, 0, 4, 5, 2])
+    arguments = marginals, moves, weights, lattice.offsets, rows, torch.Size([2, 4, 4])
+    assert_close(_weigh_on_device(*arguments), numba_backend.weigh(*arguments))
