@@ -108,7 +108,7 @@ def main() -> None:
         documents = {
             split: bench.data("conll2003", split, by_sentence=False) for split in ("train", "dev")
         }
-        options = ["--training.max_epochs", args.transformer_epochs]
+        options = ["--training.max_epochs", args.transformer_epochs, "--corpora.dev.limit", 60]
         options += ["--code", HERE / "bfloat16.py"] if args.bfloat16 else []
         variant(
             bench, "transformer, on whole documents", *options, preset="transformer", **documents

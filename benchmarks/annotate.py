@@ -1,4 +1,4 @@
-"""Time and memory of `spacy crf-ner annotate`, on CoNLL-2003's sentences with a new word in each."""
+"""Time and memory of `spacy crf-ner annotate`, on CoNLL-2003's sentences, each with a new word."""
 
 import json
 import os

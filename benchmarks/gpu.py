@@ -31,7 +31,8 @@ gpu, model, texts = sys.argv[1:]
 if int(gpu) >= 0:
     spacy.require_gpu(int(gpu))
 docs = spacy.load(model).pipe(srsly.read_json(texts))
-found = {f"{i} {e.start} {e.end} {e.label_}": e._.crf_confidence for i, d in enumerate(docs) for e in d.ents}
+entities = [(i, entity) for i, doc in enumerate(docs) for entity in doc.ents]
+found = {f"{i} {e.start} {e.end} {e.label_}": e._.crf_confidence for i, e in entities}
 print(srsly.json_dumps(found))
 """
 
@@ -62,7 +63,7 @@ def train_and_reload(work: Path, gpu_id: int, steps: int, *options: object) -> N
 
 
 def compare_pipelines(work: Path, tokens: int, batch_words: int) -> None:
-    """Speed does not depend on how well a model has learned, so each trains only while it is timed."""
+    """Speed hardly depends on what a model has learned, so each trains only while it is timed."""
     run_spacy("init", "config", work / "ner.cfg", "-p", "ner")
     times = []
     for name in ("ner", "crf_ner"):

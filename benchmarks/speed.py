@@ -223,7 +223,7 @@ class Finished(Exception):
 
 
 def seconds_to_reach(bench: Bench, preset: str, target: float, limit: float) -> tuple[float, float]:
-    """Train as `spacy train` does, from reading the data on. Returns the time and the best score."""
+    """Train as `spacy train` does, from reading the data on. Returns the time and best score."""
     started, best = time.perf_counter(), 0.0
 
     @spacy.registry.loggers("stop_at_target")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 @contextmanager
 def atomic_output(path: Path) -> Iterator[Path]:
-    """Yield a hidden sibling of `path` to write a file or folder to; it becomes `path` on success."""
+    """Yield a hidden sibling of `path` for a file or folder. On success it becomes `path`."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
     try:

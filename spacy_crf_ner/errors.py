@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """The user's file, model or setting is at fault. The message says where, what and what to do."""
+    """The user's file, model or setting is at fault. It says where, what and what to do."""

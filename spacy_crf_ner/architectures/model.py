@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -75,7 +76,7 @@ def build_model(
     return Model(
         "bilstm_crf",
         _forward,
-        init=_Initializer(_Settings(sizes, static_vectors, bigrams)),
+        init=partial(_initialize, _Settings(sizes, static_vectors, bigrams)),
         layers=[wrapper] if tok2vec is None else [wrapper, tok2vec],
         refs={} if tok2vec is None else {"tok2vec": tok2vec},
         dims={"nO": None},
@@ -122,30 +123,30 @@ def _shim(model: CrfModel) -> CrfShim:
     return model.layers[0].shims[0]  # type: ignore[return-value]
 
 
-class _Initializer(NamedTuple):
-    settings: _Settings
-
-    def __call__(
-        self, model: CrfModel, X: list[Doc] | None = None, Y: tuple[list[Doc], int] | None = None
-    ) -> None:
-        """`X` is the training text; `Y` is the gold Docs and the number of tags."""
-        if X is None or Y is None:
-            raise ValueError("A crf_ner model is initialized by its pipe: call nlp.initialize().")
-        gold_docs, tags = Y
-        sizes, static_vectors, bigrams = self.settings
-        sizes = replace(sizes, tags=tags)
-        if not has_own_embedder(model):
-            sizes = replace(sizes, encoder_width=_initialize_encoder(model.layers[1], X))
-        if static_vectors:
-            vectors = read_batch(X[:1], with_vectors=True)[0].look_up([]).vectors
-            assert vectors is not None
-            sizes = replace(sizes, vector_width=vectors.size(1))
-        if _is_characters(X) if bigrams is None else bigrams:
-            sizes = replace(sizes, bigram_width=_BIGRAM_WIDTH)
-        module = BiLstmCrf(sizes)
-        _learn_text(module, X, gold_docs)
-        _shim(model).replace_module(module)
-        model.set_dim("nO", tags, force=True)
+def _initialize(
+    settings: _Settings,
+    model: CrfModel,
+    X: list[Doc] | None = None,
+    Y: tuple[list[Doc], int] | None = None,
+) -> None:
+    """`X` is the training text; `Y` is the gold Docs and the number of tags."""
+    if X is None or Y is None:
+        raise ValueError("A crf_ner model is initialized by its pipe: call nlp.initialize().")
+    gold_docs, tags = Y
+    sizes, static_vectors, bigrams = settings
+    sizes = replace(sizes, tags=tags)
+    if not has_own_embedder(model):
+        sizes = replace(sizes, encoder_width=_initialize_encoder(model.layers[1], X))
+    if static_vectors:
+        vectors = read_batch(X[:1], with_vectors=True)[0].look_up([]).vectors
+        assert vectors is not None
+        sizes = replace(sizes, vector_width=vectors.size(1))
+    if _is_characters(X) if bigrams is None else bigrams:
+        sizes = replace(sizes, bigram_width=_BIGRAM_WIDTH)
+    module = BiLstmCrf(sizes)
+    _learn_text(module, X, gold_docs)
+    _shim(model).replace_module(module)
+    model.set_dim("nO", tags, force=True)
 
 
 def _initialize_encoder(tok2vec: Tok2Vec, docs: list[Doc]) -> int:
@@ -157,7 +158,7 @@ def _initialize_encoder(tok2vec: Tok2Vec, docs: list[Doc]) -> int:
 def _is_characters(docs: list[Doc]) -> bool:
     batch, _ = read_batch(docs[:1000])
     single = [len(text) == 1 for text in batch.look_up(batch.word_keys[:10_000].tolist()).texts]
-    return bool(single) and np.mean(single) > 0.9 and bool((batch.gaps == Gap.NONE).any())
+    return sum(single) > 0.9 * len(single) and bool((batch.gaps == Gap.NONE).any())
 
 
 def _forward(model: CrfModel, docs: list[Doc], is_train: bool) -> tuple[Scores, Callable[..., Any]]:

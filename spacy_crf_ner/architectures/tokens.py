@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import torch
 from spacy.attrs import IS_SPACE, ORTH, SENT_START, SPACY
-from spacy.strings import hash_string
+from spacy.strings import get_string_id
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
 from thinc.api import get_array_module, xp2torch
@@ -15,11 +15,11 @@ from ..network.gaps import Gap
 from ..network.inputs import Batch, Words
 from ..tags import Spans
 
-_HYPHEN = np.uint64(hash_string("-"))
+_HYPHEN = np.uint64(get_string_id("-"))
 
 
 class Tokens:
-    """Token attributes for a batch. No entity starts or ends on whitespace, since it is left out."""
+    """Token attributes for a batch. Whitespace is left out, so no entity starts or ends on it."""
 
     def __init__(self, docs: Sequence[Doc], *attributes: int) -> None:
         self.docs = docs
@@ -91,7 +91,7 @@ def _look_up(vocabs: list[Vocab], with_vectors: bool, keys: list[int]) -> Words:
 def _texts(vocabs: list[Vocab], keys: list[int]) -> list[str]:
     if len(vocabs) == 1:
         return list(map(vocabs[0].strings.__getitem__, keys))
-    return [next(v.strings[key] for v in vocabs if key in v.strings) for key in keys]
+    return [next(v.strings[key] for v in vocabs if key in v.strings) for key in keys]  # type: ignore[operator]
 
 
 def _static_vectors(vocab: Vocab, texts: list[str]) -> torch.Tensor:
@@ -99,8 +99,8 @@ def _static_vectors(vocab: Vocab, texts: list[str]) -> torch.Tensor:
     vectors = vocab.vectors
     if not vectors.size:
         raise ValueError(
-            "crf_ner uses static vectors here, but the Doc's vocabulary has none. Set paths.vectors "
-            "to a pipeline with vectors, such as en_core_web_lg."
+            "crf_ner uses static vectors here, but the Doc's vocabulary has none. Set "
+            "paths.vectors to a pipeline with vectors, such as en_core_web_lg."
         )
     if vectors.mode == "floret":
         return xp2torch(vectors.get_batch(texts)).float()

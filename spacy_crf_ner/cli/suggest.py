@@ -31,7 +31,7 @@ def suggest(
     text_key: TextKey = "text",
     gpu_id: GpuId = -1,
 ) -> None:
-    """Pick the texts that a pipeline is least sure of, and write them pre-annotated for labelling."""
+    """Pick the texts that a pipeline is least sure of, and write them pre-annotated."""
     from ..bulk.parts import PartReader, plan_parts
     from ..bulk.suggestion import choose_texts
     from ..bulk.tasks import tasks_file

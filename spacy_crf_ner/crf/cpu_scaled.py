@@ -206,7 +206,7 @@ def _backward(
     buffers: np.ndarray,
     tally: tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray],
 ) -> None:
-    """Turn the weights arriving at each token into marginals, and count moves if there is room to."""
+    """Turn the weights arriving at each token into marginals, and count moves if asked to."""
     ratios, steps_back, block_counts, counts = tally
     lanes, least_state = VECTOR_BYTES // alpha.itemsize, _limits(alpha)[0]
     onward, ratio, scratch = buffers[0], buffers[1], buffers[2]

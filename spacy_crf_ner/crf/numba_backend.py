@@ -11,7 +11,8 @@ from .cpu_viterbi import best_paths
 from .lattice import Expectations, Lattice, Posterior
 
 _Arrays = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
-_FLOAT32, _FLOAT64 = np.empty(0, np.float32), np.empty(0, np.float64)
+_FLOAT32: np.ndarray = np.empty(0, np.float32)
+_FLOAT64: np.ndarray = np.empty(0, np.float64)
 # Beyond this many steps, float32 loses digits when it counts the moves.
 _FLOAT32_STEPS = 4096
 

@@ -69,8 +69,9 @@ def best_readings(lattice: Lattice, count: int) -> list[tuple[np.ndarray, float]
         cheapest = np.argpartition(costs, wanted, axis=None) if wanted < costs.size else None
         for place in range(costs.size) if cheapest is None else cheapest[:wanted].tolist():
             if costs.flat[place] < np.inf:
-                detour = regret + costs.flat[place], len(readings) - 1, *divmod(place, len(end))
-                heapq.heappush(detours, detour)
+                token, tag = divmod(place, len(end))
+                cost = regret + float(costs.flat[place])
+                heapq.heappush(detours, (cost, len(readings) - 1, token, tag))
         if not wanted or not detours:
             return readings
         regret, parent, fixed_from, tag = heapq.heappop(detours)
@@ -135,7 +136,7 @@ def _closing(evidence: _Evidence, label: int, token: int) -> tuple[float, float]
 
 @inlined
 def _step_back(evidence: _Evidence, label: int, token: int, is_last: bool) -> tuple[float, float]:
-    """Given that this token continues an entity: does it follow the first token, or an inner one?"""
+    """If this token continues an entity, does it follow the first token, or an inner one?"""
     log_alpha, transitions, roles = evidence.log_alpha, evidence.transitions, evidence.roles
     first, inner, tag = roles[label, 0], roles[label, 1], roles[label, 2 if is_last else 1]
     from_first = np.float64(log_alpha[token - 1, first]) + transitions[first, tag]

@@ -33,7 +33,7 @@ class BiLstm(nn.Module):
 
 
 def padded_layout(windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each direction: the token read at `[step, window]`, and each token's place in that grid."""
+    """For each direction: the token read at `[step, window]`, and each token's place there."""
     left, start, end, right = (windows[:, column] for column in (LEFT, START, END, RIGHT))
     longest = max((end - left).max(), (right - start).max())
     # oneDNN builds and keeps a kernel for each shape, so there should be few shapes.

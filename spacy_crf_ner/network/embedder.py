@@ -15,7 +15,7 @@ _PROJECTED_VECTOR_WIDTH = 128
 
 
 class WordEmbedder(nn.Module):
-    """Joins the word's own embedding, its shape and suffix, a CNN over its bytes, and its vector."""
+    """Joins a word's own embedding, its shape and suffix, a CNN over its bytes and its vector."""
 
     def __init__(self, *, word_width: int, vector_width: int) -> None:
         super().__init__()

@@ -27,3 +27,11 @@ def partly_annotated_stretches(doc: Doc) -> dict[tuple[int, int], set[str]]:
         if span.label:
             labels.add(span.label_)
     return stretches
+
+
+def silent_labels(doc: Doc, labels: set[str]) -> set[str]:
+    """Those of `labels` that no token of the Doc was annotated for."""
+    stretches = partly_annotated_stretches(doc)
+    if sum(end - start for start, end in stretches) < len(doc):
+        return set()
+    return labels.difference(*stretches.values())

@@ -48,5 +48,5 @@ def write_entities(
             both = sorted([*scored_entities(doc, name), *zip(found, found_scores, strict=True)])
             found, found_scores = [span for span, _ in both], [score for _, score in both]
             found_names = [span.label_ for span in found]
-        doc.from_array(attributes, values[offset:end])
+        doc.from_array(attributes, values[offset:end])  # type: ignore[arg-type]
         store_scores(doc, name, found, found_names, found_scores)

@@ -86,7 +86,7 @@ class CrfPipe(TrainablePipe):
         examples = self._prepare(examples, noisy=drop > 0)
         set_dropout_rate(self.model, drop)
         scores, backprop = self.model.begin_update([eg.predicted for eg in examples])
-        loss, d_scores = self.get_loss(examples, scores)
+        loss, d_scores = self._differentiate(examples, scores, noisy=drop > 0)
         backprop(d_scores)
         if sgd not in (None, False):
             self.finish_update(sgd)
@@ -95,13 +95,7 @@ class CrfPipe(TrainablePipe):
 
     def get_loss(self, examples: Iterable[Example], scores: Scores) -> tuple[float, Scores]:  # type: ignore[override]
         """Summed over the batch as `ner`'s is, so that it holds its own on a shared encoder."""
-        if not len(scores.emissions):
-            return 0.0, scores
-        leaves = [score.detach().requires_grad_() for score in scores[:4]]
-        with torch.enable_grad():
-            loss = self._loss(list(examples), self._lattice(Scores(*leaves, scores.offsets)))  # type: ignore[call-arg, arg-type]
-        gradients = torch.autograd.grad(loss, leaves)
-        return loss.item(), Scores(*gradients, scores.offsets)  # type: ignore[call-arg, arg-type]
+        return self._differentiate(list(examples), scores, noisy=False)
 
     def finish_update(self, sgd: Optimizer) -> None:
         super().finish_update(sgd)
@@ -154,7 +148,18 @@ class CrfPipe(TrainablePipe):
         self.set_annotations(docs, self.predict(docs))
         return docs
 
-    def _loss(self, examples: list[Example], lattice: Lattice) -> Tensor:
+    def _differentiate(
+        self, examples: list[Example], scores: Scores, *, noisy: bool
+    ) -> tuple[float, Scores]:
+        if not len(scores.emissions):
+            return 0.0, scores
+        leaves = [score.detach().requires_grad_() for score in scores[:4]]
+        with torch.enable_grad():
+            lattice = self._lattice(Scores._make([*leaves, scores.offsets]))
+            loss = self._loss(examples, lattice, noisy=noisy)
+        return loss.item(), Scores._make([*torch.autograd.grad(loss, leaves), scores.offsets])
+
+    def _loss(self, examples: list[Example], lattice: Lattice, *, noisy: bool) -> Tensor:
         raise NotImplementedError
 
     def _prepare(self, examples: list[Example], *, noisy: bool) -> list[Example]:
@@ -170,7 +175,7 @@ class CrfPipe(TrainablePipe):
         return list(get_examples())
 
     def _initialize_model(self, examples: list[Example]) -> None:
-        gold = self._gold_docs(examples), len(self._tags)
+        gold: Any = self._gold_docs(examples), len(self._tags)
         self.model.initialize(X=[eg.predicted for eg in examples], Y=gold)
         self._temperature = 1.0
 
@@ -199,9 +204,11 @@ class CrfPipe(TrainablePipe):
     def _lattice(self, scores: Scores, allowed: np.ndarray | None = None) -> Lattice:
         return restrict(Lattice(*scores).under(self._tags.legal), allowed)
 
+    def _best_path(self, lattice: Lattice) -> np.ndarray:
+        return choose_backend("auto", lattice).viterbi(lattice).numpy(force=True)
+
     def _best_spans(self, lattice: Lattice) -> Spans:
-        path = choose_backend("auto", lattice).viterbi(lattice)
-        return self._tags.decode(path.numpy(force=True))
+        return self._tags.decode(self._best_path(lattice))
 
     def _saved_parts(self, exclude: Iterable[str]) -> dict[str, bytes]:
         if "model" in exclude:

@@ -21,6 +21,7 @@ class _ScoredEntities(SpanGroup):
     """
 
     __slots__ = ("doc_length",)
+    doc_length: int
 
     def __getitem__(self, index: int) -> Span:
         self._refresh()
@@ -34,7 +35,10 @@ class _ScoredEntities(SpanGroup):
         doc = self.doc
         if len(doc) != self.doc_length:
             self.doc_length = len(doc)
-            spans = [doc.char_span(*key, alignment_mode="expand") for key in self.attrs[_ENTITIES]]
+            spans: list[Any] = [
+                doc.char_span(start, end, label, alignment_mode="expand")
+                for start, end, label in self.attrs[_ENTITIES]
+            ]
             self.from_bytes(
                 SpanGroup(doc, name=self.name, attrs=self.attrs, spans=spans).to_bytes()
             )

@@ -85,5 +85,5 @@ class MentionSwapper:
             return None
         words, spaces = [strings[row[0]] for row in rows], [bool(row[1]) for row in rows]
         reference = Doc(doc.vocab, words=words, spaces=spaces)
-        reference.from_array([ENT_IOB, ENT_TYPE], np.array(rows, np.uint64)[:, 2:])
+        reference.from_array([ENT_IOB, ENT_TYPE], np.array(rows, np.uint64)[:, 2:])  # type: ignore[arg-type]
         return Example(Doc(doc.vocab, words=words, spaces=spaces), reference)

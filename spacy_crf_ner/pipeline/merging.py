@@ -1,4 +1,4 @@
-"""A new Doc with runs of tokens joined. spaCy's retokenizer takes time in the square of the runs."""
+"""A new Doc with runs of tokens joined. spaCy's retokenizer takes quadratic time for this."""
 
 import numpy as np
 from spacy.attrs import ENT_ID, ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH, SENT_START, SPACY
@@ -20,7 +20,7 @@ def merged_doc(doc: Doc, starts: np.ndarray) -> Doc:
     text, lefts, rights = doc.text, table[firsts, 0], table[lasts, 0] + table[lasts, 1]
     words = [text[left:right] for left, right in zip(lefts.tolist(), rights.tolist(), strict=True)]
     merged = Doc(doc.vocab, words=words, spaces=table[lasts, 2].astype(bool).tolist())
-    merged.from_array(_CARRIED, table[firsts, 3:])
+    merged.from_array(_CARRIED, table[firsts, 3:])  # type: ignore[arg-type]
     merged.cats, merged.user_data, merged._context = doc.cats, doc.user_data, doc._context
 
     word_at = np.append(0, starts.cumsum())

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from spacy.attrs import ENT_IOB
@@ -25,6 +25,8 @@ from .base import CrfPipe, mask_loss, restrict
 from .confidence import scored_entities
 from .entities import IOB_BEGIN, marked_spans, over_kept_tokens
 from .gold import GoldEntities, describe, gold_entities, gold_mask, indexed_entities, rejected_spans
+from .keeping import LabelKeeper
+from .margin import with_margin
 from .mention_swap import MentionSwapper
 from .rules import RULE_ATTRIBUTES, rules_mask
 
@@ -58,6 +60,7 @@ class CrfNer(CrfPipe):
         # `spacy find-threshold` replaces `cfg`, so settings are read from it when they are needed.
         self.cfg = {"threshold": threshold, "incorrect_spans_key": incorrect_spans_key}
         self._swapper = MentionSwapper()
+        self._keeper = LabelKeeper()
         self._warned: set[str] = set()
 
     @property
@@ -69,11 +72,12 @@ class CrfNer(CrfPipe):
         return list(self.labels)
 
     def add_label(self, label: str) -> int:
-        """A trained model keeps its weights and its predictions. Returns 0 if the label is known."""
+        """A trained model keeps its weights and predictions. Returns 0 if the label is known."""
         if not isinstance(label, str) or not label:
             raise ValueError(f"A label must be a string that is not empty, got {label!r}.")
         if label in self._tags.labels:
             return 0
+        self._keeper = LabelKeeper(self._tags.labels)
         self._set_tags(TagSet([*self._tags.labels, label], self._tags.scheme))
         if self.model.has_dim("nO"):
             self.set_output(len(self._tags))
@@ -99,6 +103,7 @@ class CrfNer(CrfPipe):
         gold = self._take_in_gold(Alignment(examples))
         self._initialize_model(examples)
         self._swapper = MentionSwapper(gold.original.labels.tolist())
+        self._keeper = LabelKeeper()
 
     def predict(self, docs: Iterable[Doc]) -> Prediction:
         tokens = Tokens(list(docs), *RULE_ATTRIBUTES)
@@ -181,11 +186,12 @@ class CrfNer(CrfPipe):
     def _prepare(self, examples: list[Example], *, noisy: bool) -> list[Example]:
         alignment = Alignment(examples)
         gold = self._take_in_gold(alignment)
+        self._keeper.observe(self.model, alignment.gold.docs)
         if noisy and has_own_embedder(self.model):
             return self._swapper(examples, alignment, gold.projected.select(gold.aligned))
         return examples
 
-    def _loss(self, examples: list[Example], lattice: Lattice) -> Tensor:
+    def _loss(self, examples: list[Example], lattice: Lattice, *, noisy: bool) -> Tensor:
         alignment = Alignment(examples)
         tokens = alignment.predicted
         rules = self._rules(tokens, _presets(tokens))
@@ -196,7 +202,13 @@ class CrfNer(CrfPipe):
             tokens,
             over_all_tokens(entities.select(overruled), tokens),
         )
-        loss = mask_loss(lattice, rules, allowed)
+        narrowed = self._keeper.narrow(
+            allowed,
+            tokens.docs,
+            self._tags,
+            lambda old: self._best_path(self._lattice(old, allowed)),
+        )
+        loss = mask_loss(with_margin(lattice, allowed) if noisy else lattice, rules, narrowed)
         if key := self.cfg["incorrect_spans_key"]:
             rejected = rejected_spans(alignment, key, self._label_indices)
             if len(rejected.starts):
@@ -204,7 +216,7 @@ class CrfNer(CrfPipe):
         return loss
 
     def _take_in_gold(self, alignment: Alignment) -> GoldEntities:
-        """Add the labels that are new, and tell the user of spans that cannot be used as they are."""
+        """Add new labels, and warn of spans that cannot be used as they are."""
         gold, tokens = gold_entities(alignment), alignment.gold
         _, firsts = np.unique(gold.original.labels, return_index=True)
         for label in sorted(tokens.label_names(gold.original.select(firsts))):
@@ -221,13 +233,18 @@ class CrfNer(CrfPipe):
         )
         return gold
 
+    def _load_parts(self, parts: dict[str, bytes], source: str, exclude: Iterable[str]) -> Self:
+        super()._load_parts(parts, source, exclude)
+        self._keeper = LabelKeeper(self._tags.labels)
+        return self
+
     def _warn_once(self, fault: str, tokens: Tokens, spans: Spans) -> None:
         if len(spans.starts) and fault not in self._warned:
             self._warned.add(fault)
             shown = "; ".join(describe(tokens, spans, i) for i in range(min(3, len(spans.starts))))
             warnings.warn(
-                f"{self.name}: {len(spans.starts)} gold entities in {len(tokens.docs)} Docs {fault}. "
-                f"For example {shown}. `spacy crf-ner check` lists them.",
+                f"{self.name}: {len(spans.starts)} gold entities in {len(tokens.docs)} Docs "
+                f"{fault}. For example {shown}. `spacy crf-ner check` lists them.",
                 stacklevel=2,
             )
 

@@ -70,7 +70,7 @@ class CrfSegmenter(CrfPipe):
         allowed[:, OUTSIDE] = False
         return allowed
 
-    def _loss(self, examples: list[Example], lattice: Lattice) -> Tensor:
+    def _loss(self, examples: list[Example], lattice: Lattice, *, noisy: bool) -> Tensor:
         alignment = Alignment(examples)
         rules = self._rules(Tokens(alignment.predicted.docs, *RULE_ATTRIBUTES, SPACY))
         starts_word = np.isin(alignment.predicted_edges[:-1], alignment.gold_edges)

@@ -20,7 +20,7 @@ def choose_tokenizer(nlp: Language, *, characters: bool | None) -> Callable[[str
 
 
 class CharacterTokenizer(DummyTokenizer):
-    """Gives the tokens of spaCy's Chinese character mode, whose time grows with the length squared."""
+    """Gives the tokens of spaCy's Chinese character mode, which takes quadratic time."""
 
     def __init__(self, vocab: Vocab) -> None:
         self.vocab = vocab

@@ -122,7 +122,7 @@ def mistakes(predicted: list[Mention], gold: list[Mention]) -> list[Mistake]:
 
 
 def confusion(gold: list[Mention], errors: list[Mistake]) -> Counter[tuple[str | None, str | None]]:
-    """By gold and predicted label. Only exact bounds make a pair: a wrong edge counts against None."""
+    """By gold and predicted label. Only exact bounds pair up: a wrong edge counts as None."""
     pairs: Counter[tuple[str | None, str | None]] = Counter()
     pairs.update((m.span.label_, m.span.label_) for m in gold if m.matched)
     for error in errors:

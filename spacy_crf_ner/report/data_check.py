@@ -119,7 +119,8 @@ def _duplicates(docs: Sequence[Doc]) -> list[str]:
             places = ", ".join(where(docs[index], index) for index in indices[:3])
             cases.append(
                 f"{len(indices)} times{', labelled differently' if len(readings) > 1 else ''}: "
-                f"{places}{', ...' if len(indices) > 3 else ''}: {_one_line(docs[indices[0]].text[:60])}"
+                f"{places}{', ...' if len(indices) > 3 else ''}: "
+                f"{_one_line(docs[indices[0]].text[:60])}"
             )
     return cases
 

@@ -27,7 +27,8 @@ class Suspect(NamedTuple):
 
 
 def rank_label_errors(nlp: Language, docs: Iterable[Doc]) -> list[Suspect]:
-    suspects, docs_before = [], 0
+    suspects: list[Suspect] = []
+    docs_before = 0
     for examples, prediction in predict_examples(nlp, docs):
         suspects += _suspects(examples, prediction, docs_before)
         docs_before += len(examples)

@@ -82,7 +82,7 @@ def test_the_shared_encoder_learns_from_a_batch_with_no_entity_annotation(text):
 
 def test_static_vectors_tell_apart_words_that_training_never_saw(tmp_path):
     nlp = toy.blank(model={**toy.SMALL, "static_vectors": True})
-    with pytest.raises(ValueError, match="Set paths.vectors"):
+    with pytest.raises(ValueError, match=r"Set paths\.vectors"):
         nlp.initialize()
     generator = np.random.default_rng(0)
     words = ["".join(generator.choice(list("abcdefgh"), 5)) for _ in range(120)]

@@ -123,7 +123,7 @@ def test_gold_may_have_other_tokens_and_other_whitespace(nlp):
         nlp.vocab, ["Ada Brook", "\n", "s", "aw", "Lyon"], ents=["B-PER", "O", "O", "O", "O"]
     )
     assert_loss(nlp, Example(nlp.make_doc(TEXT), gold), lambda spans: spans == {(0, 2, "PER")})
-    with pytest.raises(ValueError, match="same text.*'Ada'"):
+    with pytest.raises(ValueError, match=r"same text.*'Ada'"):
         toy.loss(nlp, [Example(nlp.make_doc("Ada"), gold)])
 
 

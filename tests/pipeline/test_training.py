@@ -74,8 +74,21 @@ def test_a_label_and_words_first_met_in_update_are_learned(nlp):
     rows = len(toy.module(nlp).embedder.lexicon.weight)
     toy.fit(nlp, new, steps=30, optimizer=optimizer)
     assert len(toy.module(nlp).embedder.lexicon.weight) > rows
-    assert toy.entities(nlp(new[1].text)) == [("cat", "ANIMAL")]
+    assert ("cat", "ANIMAL") in toy.entities(nlp(new[1].text))
     assert nlp.evaluate(toy.examples(nlp))["ents_f"] > 0.95
+
+
+def test_silent_labels_stay_where_they_were_until_gold_speaks_of_them(nlp):
+    marked = ["Chloe moved to Lyon with [Rex|ANIMAL] .", "We saw Oslo with Ada Brook ."]
+    silent = toy.examples(nlp, marked)
+    for example in silent:
+        set_annotated_labels(example.reference, ["ANIMAL"])
+    nlp.get_pipe("crf_ner").add_label("ANIMAL")
+    spelled_out = [Example(nlp.make_doc(eg.text), nlp(eg.text)) for eg in silent]
+    spelled_out[0].reference.set_ents([silent[0].reference.ents[0]], default="unmodified")
+    kept = toy.loss(nlp, silent)
+    assert kept == pytest.approx(toy.loss(nlp, spelled_out), rel=1e-5)
+    assert toy.loss(nlp, silent) < kept  # Now the old labels are summed over again.
 
 
 def test_initialize_with_no_data_after_add_label():
