@@ -51,8 +51,20 @@ class WordEmbedder(nn.Module):
         words = self.norm(torch.cat(parts, dim=1))
         if self.vectors is None or vectors is None:
             return words
+        return torch.cat([words, self.project(vectors, dropout)], dim=1)
+
+    def project(self, vectors: Tensor, dropout: float = 0.0) -> Tensor:
+        assert self.vectors is not None
         unit = functional.normalize(vectors) * vectors.size(1) ** 0.5
-        return torch.cat([words, self.vectors(drop(unit, dropout / 2))], dim=1)
+        return self.vectors(drop(unit, dropout / 2))
+
+    def tables(self) -> tuple[Tensor, ...]:
+        """The weights as `word_kernel.embed_words` takes them, the CNN's as a table of bytes."""
+        filters = self.filters.weight.unflatten(1, (_BYTE_WINDOW, _BYTE_WIDTH))
+        responses = torch.einsum("fpw,bw->pbf", filters, self.bytes.weight).contiguous()
+        responses[0] += self.filters.bias
+        norm = torch.stack([self.norm.weight, self.norm.bias])
+        return self.lexicon.weight, self.hashed, responses, norm
 
 
 def drop(values: Tensor, rate: float) -> Tensor:

@@ -12,9 +12,11 @@ from torch import Tensor
 
 from ..simd import aligned_floats, padded
 from . import windows
+from .gaps import Gap
 from .inputs import Batch
 from .lstm_kernel import LANES, run_bilstm
 from .module import BiLstmCrf
+from .word_kernel import embed_words, project_to_gates, project_to_tags
 
 _CHUNK_TOKENS = 2048
 _TABLE_WORDS = 8192
@@ -49,27 +51,28 @@ class FastPath:
 
         from_input = by_gate("weight_ih_l0")
         from_state = _pad(by_gate("weight_hh_l0"), 2, self._units)
-        weights = torch.cat([from_state, from_input[:, :, word_width:]], dim=2)
-        self._weights = aligned_floats(weights.shape)
-        self._weights[:] = weights.numpy()
-        self._word_weights = from_input[:, :, :word_width].movedim(2, 0).flatten(1)
-        bias = (by_gate("bias_ih_l0") + by_gate("bias_hh_l0")).movedim(2, 0).contiguous()
-        self._bias = bias
-        self._table = _WordTable(bias.shape[1:])
-        output = module.output.weight.unflatten(1, (2, hidden_width))
-        self._output_weights = _pad(output, 2, self._units).flatten(1).T.contiguous()
+        self._weights = _aligned(torch.cat([from_state, from_input[:, :, word_width:]], dim=2))
+        self._word_weights = _aligned(from_input[:, :, :word_width])
+        self._bias = _aligned((by_gate("bias_ih_l0") + by_gate("bias_hh_l0")).movedim(2, 0))
+        self._table = _WordTable(self._bias.shape[1:])
+        output = _pad(module.output.weight.unflatten(1, (2, hidden_width)), 2, self._units)
+        output = torch.cat([output.flatten(1).T, module.output.bias[None]])
+        self._output_weights = _aligned(_pad(output, 1, padded(module.sizes.tags, 4)))
+        # Plain attributes and arrays: a lookup on a torch module costs as much as a short kernel.
+        self._embedder, self._tags = module.embedder, module.sizes.tags
+        self._gaps = module.gaps.weight.numpy()[module.gaps.rows(np.arange(len(Gap)))]
+        self._bigrams = None if module.bigrams is None else module.bigrams.weight.numpy()
+        if module.embedder is not None:
+            self._embedder_tables = [table.numpy() for table in module.embedder.tables()]
 
     def is_current(self) -> bool:
         """False once torch has changed a weight in place."""
         return self._versions == self._current_versions()
 
-    @torch.no_grad()
     def __call__(self, batch: Batch, encoded: Tensor | None) -> Tensor:
         """Emissions, `[tokens, tags]`. Beyond them, memory does not grow with the batch."""
-        module = self._module
-        gaps = torch.from_numpy(module.gaps.rows(batch.gaps))
-        bigrams = torch.from_numpy(module.bigram_rows(batch))
-        emissions = torch.empty(len(gaps), module.sizes.tags, dtype=torch.float32, device="cpu")
+        bigram_rows = None if self._bigrams is None else self._module.bigram_rows(batch)
+        emissions = np.empty((len(batch.gaps), self._tags), np.float32)
         every_window = windows.cut(batch.offsets, *windows.INFERENCE)
         starts = np.ascontiguousarray(every_window[:, windows.START])
         first = 0
@@ -77,23 +80,25 @@ class FastPath:
             stop = starts.searchsorted(starts[first] + _CHUNK_TOKENS)
             chunk = every_window[first:stop]
             (left, start, _, _), (_, _, end, right) = chunk[0].tolist(), chunk[-1].tolist()
-            read = slice(left, right)
-            inputs = module.token_inputs(
-                gaps[read], bigrams[read], None if encoded is None else encoded[read]
-            )
-            gates, word_of = self._word_gates(batch, batch.word_keys[read].tolist())
+            parts = [self._gaps.take(batch.gaps[left:right], axis=0)]
+            if self._bigrams is not None and bigram_rows is not None:
+                parts.append(self._bigrams.take(bigram_rows[left:right], axis=0))
+            if encoded is not None:
+                parts.append(encoded[left:right].numpy(force=True))
+            inputs = np.concatenate([part.reshape(right - left, -1) for part in parts], axis=1)
+            gates, word_of = self._word_gates(batch, batch.word_keys[left:right].tolist())
             states = np.empty((right - left, 2, self._units), np.float32)
-            run_bilstm(gates, word_of, inputs.numpy(), self._weights, chunk - left, states)
-            hidden = torch.from_numpy(states[start - left : end - left].reshape(end - start, -1))
-            torch.addmm(module.output.bias, hidden, self._output_weights, out=emissions[start:end])
+            run_bilstm(gates, word_of, inputs, self._weights, chunk - left, states)
+            hidden = states[start - left : end - left].reshape(end - start, -1)
+            project_to_tags(hidden, self._output_weights, emissions[start:end])
             first = stop
-        return emissions
+        return torch.from_numpy(emissions)
 
     def _word_gates(self, batch: Batch, keys: list[int]) -> tuple[np.ndarray, np.ndarray]:
         """A table of gates, bias included, and each token's row in it."""
-        embedder = self._module.embedder
+        embedder = self._embedder
         if embedder is None:
-            return self._bias.numpy(), np.zeros(len(keys), np.int64)
+            return self._bias, np.zeros(len(keys), np.int64)
         rows, gates = self._table.rows, self._table.gates
         distinct = dict.fromkeys(keys)
         missing = [key for key in distinct if key not in rows]
@@ -102,15 +107,24 @@ class FastPath:
             missing = list(distinct)
         if missing:
             texts, vectors = batch.look_up(missing)
-            words = embedder(torch.from_numpy(embedder.features(texts)), vectors)
-            places = range(len(rows), len(rows) + len(missing))
-            out = torch.from_numpy(gates[places.start : places.stop].reshape(len(missing), -1))
-            torch.addmm(self._bias.view(-1), words, self._word_weights, out=out)
-            rows.update(zip(missing, places, strict=True))
+            words = np.empty((len(missing), embedder.width), np.float32)
+            embed_words(embedder.features(texts), *self._embedder_tables, words)
+            if embedder.vectors is not None and vectors is not None:
+                projected = embedder.project(vectors).numpy(force=True)
+                words[:, -projected.shape[1] :] = projected
+            first, stop = len(rows), len(rows) + len(missing)
+            project_to_gates(words, self._word_weights, self._bias, gates[first:stop])
+            rows.update(zip(missing, range(first, stop), strict=True))
         return gates, np.fromiter(map(rows.__getitem__, keys), np.int64, len(keys))
 
     def _current_versions(self) -> list[int]:
         return [parameter._version for parameter in self._parameters]
+
+
+def _aligned(tensor: Tensor) -> np.ndarray:
+    array = aligned_floats(tensor.shape)
+    array[:] = tensor.numpy()
+    return array
 
 
 def _pad(tensor: Tensor, axis: int, size: int) -> Tensor:

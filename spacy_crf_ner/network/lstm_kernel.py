@@ -100,29 +100,29 @@ def _step(
     row = 0
     # Three rows make twelve running sums, which fit the registers of AVX2, AVX-512 and NEON.
     while row + 3 <= rows:
-        first = _four_vectors(word_gates, words[row], backward, block)
-        second = _four_vectors(word_gates, words[row + 1], backward, block)
-        third = _four_vectors(word_gates, words[row + 2], backward, block)
+        first = four_vectors(word_gates, words[row], backward, block)
+        second = four_vectors(word_gates, words[row + 1], backward, block)
+        third = four_vectors(word_gates, words[row + 2], backward, block)
         for column in range(now.shape[1]):
-            column_weights = _four_vectors(weights, backward, block, column)
-            first = _add_scaled(first, now[np.uint64(row), column], column_weights)
-            second = _add_scaled(second, now[np.uint64(row + 1), column], column_weights)
-            third = _add_scaled(third, now[np.uint64(row + 2), column], column_weights)
+            column_weights = four_vectors(weights, backward, block, column)
+            first = add_scaled(first, now[np.uint64(row), column], column_weights)
+            second = add_scaled(second, now[np.uint64(row + 1), column], column_weights)
+            third = add_scaled(third, now[np.uint64(row + 2), column], column_weights)
         _update_state(first, cells, then, row, block)
         _update_state(second, cells, then, row + 1, block)
         _update_state(third, cells, then, row + 2, block)
         row += 3
     while row < rows:
-        only = _four_vectors(word_gates, words[row], backward, block)
+        only = four_vectors(word_gates, words[row], backward, block)
         for column in range(now.shape[1]):
-            column_weights = _four_vectors(weights, backward, block, column)
-            only = _add_scaled(only, now[np.uint64(row), column], column_weights)
+            column_weights = four_vectors(weights, backward, block, column)
+            only = add_scaled(only, now[np.uint64(row), column], column_weights)
         _update_state(only, cells, then, row, block)
         row += 1
 
 
 @inlined
-def _four_vectors(array: np.ndarray, a: int, b: int, c: int) -> Any:
+def four_vectors(array: np.ndarray, a: int, b: int, c: int) -> Any:
     return (
         load(array, (a, b, c, 0, 0)),
         load(array, (a, b, c, 1, 0)),
@@ -132,7 +132,7 @@ def _four_vectors(array: np.ndarray, a: int, b: int, c: int) -> Any:
 
 
 @inlined
-def _add_scaled(sums: Any, scale: float, weights: Any) -> Any:
+def add_scaled(sums: Any, scale: float, weights: Any) -> Any:
     return (
         sums[0] + scale * weights[0],
         sums[1] + scale * weights[1],
