@@ -3,23 +3,21 @@
 Where nearly every token is O, the likeliest reading misses far more entities than it invents.
 """
 
-import os
-
 import numpy as np
 import torch
 
 from ..crf.lattice import Lattice
 from ..tags import OUTSIDE
 
-_SCALE, _FREE, _MOST = map(float, os.environ.get("MARGIN", "1,1,3").split(","))
+# There is none until O outnumbers the tokens of entities about seven to one.
+_FREE_LOG_ODDS, _SLOPE, _MOST = 2.0, 2.5, 3.0
 
 
 def with_margin(lattice: Lattice, gold: np.ndarray) -> Lattice:
-    """Raises the score of O wherever the gold mask forbids it."""
-    inside = ~gold[:, OUTSIDE]
-    entity_tokens = int(inside.sum())
-    log_odds = np.log((len(inside) - entity_tokens + 1) / (entity_tokens + 1))
+    """Raises the score of O wherever the gold mask forbids it. Unknown tokens count as neither."""
+    inside, outside = ~gold[:, OUTSIDE], gold[:, OUTSIDE] & (gold.sum(1) == 1)
+    log_odds = np.log((outside.sum() + 1) / (inside.sum() + 1))
     costs = np.zeros(gold.shape, np.float32)
-    costs[inside, OUTSIDE] = np.clip(_SCALE * (log_odds - _FREE), 0, _MOST)
+    costs[inside, OUTSIDE] = np.clip(_SLOPE * (log_odds - _FREE_LOG_ODDS), 0, _MOST)
     emissions = lattice.emissions
     return lattice._replace(emissions=emissions + torch.as_tensor(costs, device=emissions.device))
