@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterable
 from pathlib import Path
 
-from common import Bench, f1, header, row, run_parts
+from common import Bench, f1, header, row, run_parts, run_spacy
 
 # isort: split
 import spacy
@@ -32,9 +32,13 @@ def two_labels_a_sentence(bench: Bench) -> None:
 
 
 def sourced_config(bench: Bench, preset: str, model: Path) -> Path:
+    path = bench.work / "configs" / f"sourced-{preset}.cfg"
+    if preset == "default":
+        run_spacy("crf-ner", "init", path, "--source", model, "--force")
+        return path
     config = spacy.util.load_config(bench.config("conll2003", preset))
     config["components"] = {name: {"source": str(model)} for name in config["nlp"]["pipeline"]}
-    config.to_disk(path := bench.work / "configs" / f"sourced-{preset}.cfg")
+    config.to_disk(path)
     return path
 
 
@@ -55,12 +59,7 @@ def new_label(bench: Bench) -> None:
     old_test, new_test = ([only(doc, labels) for doc in test] for labels in (old, new))
     header("Component", "Old labels before", "Old labels after", "New label")
     for name, preset, first, second in [
-        (
-            "crf_ner",
-            "default",
-            [],
-            ["--training.max_steps", 400, "--training.optimizer.learn_rate.peak_rate", 0.002],
-        ),
+        ("crf_ner", "default", [], []),
         ("ner", "ner", ["--training.max_steps", 1400], ["--training.max_steps", 600]),
     ]:
         trained = bench.train("conll2003", preset, *first, variant="old-labels", **before)

@@ -32,12 +32,19 @@ def init(
             "spacy-transformers. segmenter: splits characters into words, and finds no entities."
         ),
     ] = Preset.default,
+    source: Annotated[
+        str | None,
+        typer.Option(
+            help="Go on from this trained pipeline, at a gentler rate, for example to teach it a "
+            "new label. Give the language and preset that it was trained with."
+        ),
+    ] = None,
     force: Annotated[bool, typer.Option("--force", "-F", help="Replace an edited config.")] = False,
 ) -> None:
     """Write a complete config for `spacy train`. It fits itself to the size of your corpus."""
     from ..recipe.presets import render_config
 
-    config = render_config(lang, preset).encode()
+    config = render_config(lang, preset, source=source).encode()
     if output.exists() and not force and output.read_bytes() != config:
         raise InputError(f"{output} exists and holds another config. Pass --force to replace it.")
     with atomic_output(output) as draft:

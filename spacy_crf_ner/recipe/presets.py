@@ -21,15 +21,17 @@ _VECTORS = {
 _TRANSFORMERS = {"en": "roberta-base", "zh": "bert-base-chinese"}
 
 
-def render_config(lang: str, preset: str = "default") -> str:
+def render_config(lang: str, preset: str = "default", *, source: str | None = None) -> str:
+    """With `source`, training goes on from that pipeline's components."""
     check_language(lang)
-    source = files(__package__).joinpath("config.cfg.jinja").read_text("utf-8")
+    text = files(__package__).joinpath("config.cfg.jinja").read_text("utf-8")
     template = Template(
-        source, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
+        text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     return template.render(
         lang=lang,
         preset=preset,
+        source=source,
         pipeline=_PIPELINES[preset],
         vectors=_VECTORS.get(lang) if preset == "vectors" else None,
         transformer=_TRANSFORMERS.get(lang, "xlm-roberta-base"),

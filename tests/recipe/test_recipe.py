@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 import spacy
 import torch
+from spacy.tokens import DocBin
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from thinc.api import Config
 
+from spacy_crf_ner import set_annotated_labels
 from spacy_crf_ner.recipe.presets import render_config
 from tests import toy
 
@@ -140,3 +142,18 @@ def test_sourced(configure, tmp_path, model_path, trained, frozen):
     # The second pipe was handed the first one's entities as presets, in training as in use.
     assert nlp.evaluate(toy.examples(nlp))["ents_r"] == 1
     assert not nlp(toy.TEXTS[0]).spans["other"]
+
+
+def test_init_with_a_source_teaches_a_new_label(cli, tmp_path, model_path):
+    marked = [
+        f"{name} moved to Oslo in [{year}|DATE] ." for name in toy.PEOPLE for year in (99, 1905)
+    ]
+    docs = [example.reference for example in toy.examples(spacy.blank("en"), marked)]
+    for doc in docs:
+        set_annotated_labels(doc, ["DATE"])
+    DocBin(docs=docs).to_disk("dates.spacy")
+    cli("init", "more.cfg", "--source", model_path)
+    paths = {"paths.train": "dates.spacy", "paths.dev": "dates.spacy"}
+    nlp = run(spacy.util.load_config("more.cfg", overrides=paths), tmp_path / "out")
+    found = toy.entities(nlp("Chloe moved to Oslo in 1971 ."))
+    assert found == [("Chloe", "PER"), ("Oslo", "LOC"), ("1971", "DATE")]
