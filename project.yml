@@ -84,7 +84,8 @@ commands:
       - 'python -m spacy crf-ner convert "${vars.train}" corpus/${vars.corpus}/train.spacy --lang ${vars.lang} ${vars.convert_options}'
       - 'python -m spacy crf-ner convert "${vars.dev}" corpus/${vars.corpus}/dev.spacy --lang ${vars.lang} ${vars.convert_options}'
       - 'python -m spacy crf-ner convert "${vars.test}" corpus/${vars.corpus}/test.spacy --lang ${vars.lang} ${vars.convert_options}'
-    deps: ["${vars.train}", "${vars.dev}", "${vars.test}"]
+    # The slashes mean nothing in a path. Without them, the three are interpolated into one string.
+    deps: ["${vars.train}/", "${vars.dev}/", "${vars.test}/"]
     outputs:
       - "corpus/${vars.corpus}/train.spacy"
       - "corpus/${vars.corpus}/dev.spacy"

@@ -40,8 +40,10 @@ def after_the_demo(tmp_path_factory):
     shutil.copy(ROOT / "project.yml", folder)
     with contextlib.chdir(folder):
         for step in load_project_config(folder)["commands"]:
+            assert all((folder / path).exists() for path in step["deps"]), step["deps"]
             for command in step["script"] if step["name"] != "package" else ():
                 run(command)
+            assert all((folder / path).exists() for path in step.get("outputs", ()))
     return folder
 
 
