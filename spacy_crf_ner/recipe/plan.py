@@ -5,6 +5,7 @@ So a callback after initialization can count the corpus and fill in what was lef
 """
 
 import math
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
@@ -12,6 +13,7 @@ from itertools import count
 from spacy.language import Language
 from spacy.util import logger, registry, resolve_dot_names
 
+_SCHEDULE = "spacy_crf_ner.warmup_decay.v1"
 _EVALUATIONS = 10
 _STREAMED_STEPS = 20_000
 
@@ -30,13 +32,16 @@ def make_planner(
     )
 
 
-@registry.schedules("spacy_crf_ner.warmup_decay.v1")
+@registry.schedules(_SCHEDULE)
 def warmup_decay(peak_rate: float, total_steps: int, warmup_share: float) -> Iterator[float]:
-    """Up in a line for that share of the steps, then down to 0. Constant if `total_steps` is 0."""
+    """Up in a line for that share of the steps, then down to 0. Constant if `total_steps` is 0.
+
+    Past its end it starts again, so that a longer loop on a saved pipeline goes on learning.
+    """
     for step in count():
-        progress = (step + 1) / (total_steps + 2)
+        progress = (step % (total_steps + 1) + 1) / (total_steps + 2)
         rising, falling = progress / max(warmup_share, 1e-9), (1 - progress) / (1 - warmup_share)
-        yield peak_rate * max(0.0, min(rising, falling)) if total_steps else peak_rate
+        yield peak_rate * min(rising, falling) if total_steps else peak_rate
 
 
 def _plan(
@@ -49,7 +54,7 @@ def _plan(
     size, steps = given["batcher"].get("size"), given["max_steps"]
     if given["max_epochs"] == -1:
         size, steps = size or batch_words, steps or _STREAMED_STEPS
-    else:
+    elif size == 0 or not steps or given["max_epochs"]:
         (corpus,) = resolve_dot_names(settings, [given["train_corpus"]])
         lengths = [len(example) for example in corpus(nlp)]
         words = sum(lengths) * (given["max_epochs"] or epochs)
@@ -66,6 +71,16 @@ def _plan(
     # spaCy saves a best model only when it evaluates, so the last step has to be an evaluation.
     parts = next(parts for parts in range(_EVALUATIONS + 2, 0, -1) if steps % parts == 0)
     training["eval_frequency"] = given["eval_frequency"] or steps // parts
+    if (unsaved := steps % (given["eval_frequency"] or 1)) > steps / _EVALUATIONS:
+        warnings.warn(
+            f"model-best will miss the last {unsaved} of {steps} steps, since no evaluation "
+            "follows them. Set training.eval_frequency to 0, or to a divisor of the steps.",
+            stacklevel=2,
+        )
+    # Not a variable in the config: `nlp.create_optimizer` reads this block without interpolating.
+    rate = training["optimizer"].get("learn_rate")
+    if isinstance(rate, dict) and rate.get("@schedules") == _SCHEDULE:
+        rate["total_steps"] = steps
     logger.info("Planned %d steps", steps)
     return nlp
 

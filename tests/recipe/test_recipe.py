@@ -58,7 +58,8 @@ def test_init_refuses_an_unknown_language_and_keeps_an_edited_config(cli):
     ("lang", "tokens"), [("de", 2), ("ko", 2), ("vi", 2), ("xx", 2), ("ja", 4), ("zh", 4)]
 )
 def test_any_language_needs_no_other_package(lang, tokens):
-    nlp = spacy.util.load_model_from_config(Config().from_str(render_config(lang)), auto_fill=True)
+    config = Config().from_str(render_config(lang), interpolate=False)
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
     nlp.initialize()
     assert len(nlp("東京 ab")) == tokens
 
@@ -85,6 +86,23 @@ def test_max_steps_is_kept_and_the_rate_follows_it(configure, steps):
     assert peak <= steps // 10
     assert rates[peak:] == sorted(rates[peak:], reverse=True)
     assert 0 < rates[-1] <= 1.01 * max(rates) / (steps - peak)
+
+
+def test_an_evaluation_too_rare_to_save_the_end_is_warned_of(configure):
+    with pytest.warns(UserWarning, match="miss the last 100 of 100 steps"):
+        init_nlp(configure(training__max_steps=100, training__eval_frequency=200))
+
+
+def test_a_saved_pipeline_goes_on_learning_in_a_loop_of_any_length(configure, tmp_path):
+    nlp = run(configure(training__max_steps=5), tmp_path / "out")
+    (tmp_path / "data.spacy").unlink()
+    optimizer, examples = nlp.resume_training(), toy.examples(nlp)
+    for _ in range(12):
+        before = toy.weights(nlp)["transitions"].clone()
+        nlp.update(examples, sgd=optimizer)
+        optimizer.step_schedules()
+        assert not torch.equal(before, toy.weights(nlp)["transitions"])
+    nlp.initialize(lambda: examples)
 
 
 def test_max_epochs_shortens_the_plan(configure):
