@@ -23,20 +23,24 @@ class Preset(StrEnum):
 def init(
     output: Annotated[Path, typer.Argument(help="The config file to write.", dir_okay=False)],
     lang: Annotated[
-        str, typer.Option("--lang", "-l", help="The language's code, or xx for any other.")
-    ] = "en",
+        str | None,
+        typer.Option(
+            "--lang", "-l", help="The language's code, or xx for any other.", show_default="en"
+        ),
+    ] = None,
     preset: Annotated[
-        Preset,
+        Preset | None,
         typer.Option(
             help="default: nothing pretrained. vectors: with static word vectors. transformer: on "
-            "spacy-transformers. segmenter: splits characters into words, and finds no entities."
+            "spacy-transformers. segmenter: splits characters into words, and finds no entities.",
+            show_default="default",
         ),
-    ] = Preset.default,
+    ] = None,
     source: Annotated[
         str | None,
         typer.Option(
             help="Go on from this trained pipeline, at a gentler rate, for example to teach it a "
-            "new label. Give the language and preset that it was trained with."
+            "new label. Its other components are kept, frozen."
         ),
     ] = None,
     force: Annotated[bool, typer.Option("--force", "-F", help="Replace an edited config.")] = False,
@@ -44,7 +48,17 @@ def init(
     """Write a complete config for `spacy train`. It fits itself to the size of your corpus."""
     from ..recipe.presets import render_config
 
-    config = render_config(lang, preset, source=source).encode()
+    if source is None:
+        config = render_config(lang or "en", preset or Preset.default).encode()
+    elif lang or preset:
+        raise InputError(
+            "--source brings its own language and model: leave out --lang and --preset."
+        )
+    else:
+        from ..recipe.source import read_source
+
+        trained = read_source(source)
+        config = render_config(trained.lang, trained.preset, source=trained).encode()
     if output.exists() and not force and output.read_bytes() != config:
         raise InputError(f"{output} exists and holds another config. Pass --force to replace it.")
     with atomic_output(output) as draft:

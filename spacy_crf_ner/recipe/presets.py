@@ -1,10 +1,14 @@
 """The one source of the configs that `init` writes and that `configs/` holds."""
 
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from jinja2 import StrictUndefined, Template
 
 from ..languages import check_language
+
+if TYPE_CHECKING:  # It imports torch.
+    from .source import Source
 
 _PIPELINES = {
     "default": ["crf_ner"],
@@ -21,18 +25,19 @@ _VECTORS = {
 _TRANSFORMERS = {"en": "roberta-base", "zh": "bert-base-chinese"}
 
 
-def render_config(lang: str, preset: str = "default", *, source: str | None = None) -> str:
+def render_config(lang: str, preset: str = "default", *, source: "Source | None" = None) -> str:
     """With `source`, training goes on from that pipeline's components."""
     check_language(lang)
     text = files(__package__).joinpath("config.cfg.jinja").read_text("utf-8")
     template = Template(
         text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
+    vectors = _VECTORS.get(lang) if preset == "vectors" else None
     return template.render(
         lang=lang,
         preset=preset,
         source=source,
-        pipeline=_PIPELINES[preset],
-        vectors=_VECTORS.get(lang) if preset == "vectors" else None,
+        pipeline=source.pipeline if source else _PIPELINES[preset],
+        vectors=source.name if source and source.has_vectors else vectors,
         transformer=_TRANSFORMERS.get(lang, "xlm-roberta-base"),
     )

@@ -162,6 +162,24 @@ def test_sourced(configure, tmp_path, model_path, trained, frozen):
     assert not nlp(toy.TEXTS[0]).spans["other"]
 
 
+def test_init_with_a_source_keeps_the_rest_of_the_pipeline(cli, tmp_path, model_path):
+    source = spacy.blank("de")
+    source.tokenizer.add_special_case("abcd", [{"ORTH": "ab"}, {"ORTH": "cd"}])
+    source.add_pipe("sentencizer")
+    source.add_pipe("crf_ner", "ner", source=spacy.load(model_path))
+    source.add_pipe("entity_ruler").add_patterns([{"label": "CODE", "pattern": "cd"}])
+    source.to_disk("source")
+    cli("init", "more.cfg", "--source", "source")
+    data = str(toy.save("data.spacy", toy.MARKED))
+    overrides = {"paths.train": data, "paths.dev": data, "training.max_steps": 3}
+    nlp = run(spacy.util.load_config("more.cfg", overrides=overrides), tmp_path / "out")
+    assert (nlp.lang, nlp.pipe_names) == ("de", source.pipe_names)
+    assert nlp.get_pipe("entity_ruler").labels == ("CODE",)
+    assert len(nlp("abcd")) == 2
+    assert not torch.equal(*(toy.weights(each, "ner")["transitions"] for each in (nlp, source)))
+    assert "nowhere: cannot load" in cli("init", "other.cfg", "--source", "nowhere", status=1)
+
+
 def test_init_with_a_source_teaches_a_new_label(cli, tmp_path, model_path):
     marked = [
         f"{name} moved to Oslo in [{year}|DATE] ." for name in toy.PEOPLE for year in (99, 1905)
