@@ -11,6 +11,7 @@ from pathlib import Path
 @contextmanager
 def atomic_output(path: Path) -> Iterator[Path]:
     """Yield a hidden sibling of `path` for a file or folder. On success it becomes `path`."""
+    path = path.resolve()  # A link stays a link, and "." has a name.
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
     try:

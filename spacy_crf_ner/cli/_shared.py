@@ -7,6 +7,8 @@ from typing import Annotated, TypeVar
 from tqdm import tqdm
 from typer import Argument, Option, echo
 
+from ..errors import InputError
+
 Item = TypeVar("Item")
 
 Model = Annotated[
@@ -29,6 +31,15 @@ SOME_RECORDS_FAILED = 3
 def progress(items: Iterable[Item], unit: str = " docs") -> Iterable[Item]:
     """With a progress bar, on a terminal only."""
     return tqdm(items, unit=unit, disable=None, leave=False, delay=1)
+
+
+def protect_inputs(output: Path, *inputs: Path | str | None) -> None:
+    """A slip in the order of the arguments must not cost anyone their data."""
+    if output.suffix == ".spacy":
+        raise InputError(f"{output}: OUT is written, and is not a .spacy file. Give another name.")
+    for path in filter(None, inputs):
+        if output.exists() and output.resolve().is_relative_to(Path(path).resolve()):
+            raise InputError(f"{output}: this is part of the input, and would be overwritten.")
 
 
 def name_other_files(files: list[Path]) -> None:

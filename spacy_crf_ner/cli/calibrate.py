@@ -1,5 +1,6 @@
 """`spacy crf-ner calibrate`"""
 
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +11,8 @@ from ..atomic import atomic_output
 from ..errors import InputError
 from ._app import command
 from ._shared import GoldData, GpuId, Model, progress
+
+_FEW_ENTITIES = 100
 
 
 @command
@@ -36,8 +39,13 @@ def calibrate(
     result = calibration.calibrate(nlp, progress(read_docs(dev, nlp.vocab)))
     with atomic_output(output) as draft:
         nlp.to_disk(draft)
+        for other in output.iterdir() if in_the_way else ():  # such as a licence or a README
+            if not (draft / other.name).exists():
+                (shutil.copytree if other.is_dir() else shutil.copy2)(other, draft / other.name)
     typer.echo(f"Temperature {result.temperature}, fitted on {result.entities} entities")
     typer.echo(
         f"Calibration error: {result.error_before:.4f} before, {result.error_after:.4f} after"
     )
+    if result.entities < _FEW_ENTITIES:
+        typer.echo(f"Warning: under {_FEW_ENTITIES} entities are too few for a firm fit.", err=True)
     typer.echo(f"Wrote {output}")

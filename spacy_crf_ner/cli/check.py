@@ -37,6 +37,11 @@ def check(
     from ..report.data_check import check_data, in_context, where
     from ..report.label_errors import rank_label_errors
 
+    if [lang, config, model].count(None) != 2:
+        raise InputError(
+            "pass one of --lang (such as en, or xx for any language), --config and --model, "
+            "to say which tokenizer training will use."
+        )
     nlp = tokenizer_pipeline(lang, config) if model is None else load_pipeline(model, gpu_id)
     docs = list(progress(read_docs(data, nlp.vocab)))
     if not docs:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..atomic import atomic_output
 from ._app import command
-from ._shared import GoldData, GpuId, Model, progress
+from ._shared import GoldData, GpuId, Model, progress, protect_inputs
 
 
 @command
@@ -28,6 +28,7 @@ def report(
     from ..pipeline.running import annotate_examples, load_pipeline
     from ..report.page import render_report
 
+    protect_inputs(output, model, data, train)
     nlp = load_pipeline(model, gpu_id)
     examples = annotate_examples(nlp, progress(read_docs(data, nlp.vocab)))
     training = None if train is None else read_docs(train, nlp.vocab)

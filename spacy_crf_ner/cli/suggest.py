@@ -9,7 +9,16 @@ from typer import Argument, Option
 from ..atomic import atomic_output
 from ..errors import InputError
 from ._app import command
-from ._shared import SOME_RECORDS_FAILED, GpuId, Model, TextKey, Texts, name_other_files, progress
+from ._shared import (
+    SOME_RECORDS_FAILED,
+    GpuId,
+    Model,
+    TextKey,
+    Texts,
+    name_other_files,
+    progress,
+    protect_inputs,
+)
 
 
 @command
@@ -39,8 +48,7 @@ def suggest(
     from ..corpus import read_docs
     from ..pipeline.running import load_pipeline
 
-    if output.resolve() == source.resolve():
-        raise InputError(f"{output}: this is the input, and would be overwritten.")
+    protect_inputs(output, model, source, *exclude or ())
     files, other_files = find_files(source, outside=output)
     nlp = load_pipeline(model, gpu_id)
     labelled = [doc.text for path in exclude or () for doc in read_docs(path, nlp.vocab)]

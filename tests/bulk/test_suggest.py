@@ -44,3 +44,13 @@ def test_labelled_texts_are_left_out_and_bad_lines_are_named(cli, pool, model_pa
     output = cli("suggest", model_path, pool, "tasks.jsonl", "--exclude", labelled, status=3)
     assert "pool.jsonl:54: this line is not one whole JSON value" in output
     assert len(Path("tasks.jsonl").read_text("utf-8").splitlines()) == 49
+
+
+def test_no_input_is_overwritten(cli, pool, model_path):
+    Path("texts").mkdir()
+    inside, gold = Path(pool).rename("texts/pool.jsonl"), toy.save(Path("gold.spacy"), toy.MARKED)
+    before = inside.read_bytes(), gold.read_bytes()
+    assert "would be overwritten" in cli("suggest", model_path, "texts", inside, status=1)
+    assert "another name" in cli("suggest", model_path, "texts", gold, status=1)
+    assert "another name" in cli("report", model_path, gold, gold, status=1)
+    assert (inside.read_bytes(), gold.read_bytes()) == before

@@ -30,7 +30,11 @@ def test_calibrate_matches_confidence_to_precision_and_changes_no_entity(cli, mo
     assert np.mean([e._.crf_confidence for doc in docs for e in doc.ents]) == pytest.approx(
         0.7, abs=0.1
     )
-    again = cli("calibrate", "out", "dev.spacy", "out")
+    Path("out/LICENSE").write_text("mine")
+    Path("link").symlink_to("out")
+    again = cli("calibrate", "out", "dev.spacy", "link")
+    assert Path("link").is_symlink()
+    assert Path("out/LICENSE").read_text() == "mine"
     assert again.splitlines()[0] == output.splitlines()[0]
 
 
@@ -42,4 +46,6 @@ def test_calibrate_names_what_is_wrong(cli, model_path):
     assert "nowhere: cannot load" in cli("calibrate", "nowhere", "dev.spacy", "out", status=1)
     spacy.blank("en").to_disk("blank")
     assert "no crf_ner" in cli("calibrate", "blank", "dev.spacy", "out", status=1)
+    toy.blank().to_disk("untrained")
+    assert "has not been trained" in cli("calibrate", "untrained", "dev.spacy", "out", status=1)
     assert not Path("out").exists()
