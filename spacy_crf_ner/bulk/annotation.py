@@ -48,6 +48,8 @@ def annotate_corpus(
     if scheduler is None:  # A bad model fails before any output, and forked workers share this one.
         load_once(job.model, job.model_digest, gpu_id)
     parts = plan_parts(source, files, part_size)
+    if not any(part.records or any(s.fault for s in part.segments) for part in parts):
+        raise InputError(f"{source}: it holds no record.")
     settings = {
         "format": format,
         "text-key": text_key,

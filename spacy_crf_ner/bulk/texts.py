@@ -9,6 +9,7 @@ from ..errors import InputError
 
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _FOLDER_SUFFIXES = (*_JSON_SUFFIXES, ".txt")
+_NOT_A_TEXT_A_LINE = (".spacy", ".csv", ".tsv", ".conll", ".conllu", ".parquet", ".xlsx", ".zip")
 
 
 class Record(NamedTuple):
@@ -36,6 +37,11 @@ def find_files(path: Path, *, outside: Path) -> tuple[list[Path], list[Path]]:
     if not path.is_dir():
         if not path.is_file():
             raise InputError(f"{path}: no such file or folder.")
+        if _suffix(path) in _NOT_A_TEXT_A_LINE:
+            raise InputError(
+                f"{path}: expected JSONL or a document a line, not a {_suffix(path)} file. "
+                "If it does hold a document a line, name it .txt."
+            )
         return [path], []
     output = outside.resolve()
     visible = [

@@ -2,6 +2,7 @@
 
 import json
 import threading
+import warnings
 from collections.abc import Iterable, Iterator
 from functools import lru_cache, partial
 from hashlib import file_digest, sha256
@@ -72,7 +73,13 @@ def load_once(model: str, digest: str, gpu_id: int) -> tuple[SteadyRunner, PartR
         raise InputError(
             f"{model}: a worker finds another model here than the one this run began with."
         )
-    return SteadyRunner(load_pipeline(model, gpu_id)), PartReader()
+    nlp = load_pipeline(model, gpu_id)
+    # A user's own component need not say what it sets, so this is no error.
+    if not any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+        warnings.warn(
+            f"{model}: none of {nlp.pipe_names} says that it sets doc.ents.", stacklevel=2
+        )
+    return SteadyRunner(nlp), PartReader()
 
 
 def _input_order(part: Part) -> Any:

@@ -42,6 +42,8 @@ class Source:
 
 def read_text(path: Path, encoding: str) -> str:
     """The file's text without a byte-order mark. Line ends stay, since offsets may count them."""
+    if path.suffix == ".spacy":
+        raise InputError(f"{path}: a .spacy file needs no converting.")
     try:
         text = path.read_bytes().decode(encoding)
     except LookupError:

@@ -191,3 +191,14 @@ def test_on_dask_with_a_worker_killed_midway(cli, model_path):
     cli("annotate", model_path, "in.jsonl", "here", "--part-size", 500)
     assert without_confidence(read("there")) == without_confidence(read("here"))
     assert len(read("there")) == 20_000
+
+
+def test_a_run_that_could_find_nothing_says_so(cli, model_path):
+    Path("empty.txt").write_text("\n")
+    assert "holds no record" in cli("annotate", model_path, "empty.txt", "out", status=1)
+    gold = toy.save("gold.spacy", toy.MARKED)
+    assert "not a .spacy file" in cli("annotate", model_path, gold, "out", status=1)
+    spacy.blank("en").to_disk("blank")
+    Path("one.txt").write_text("Ada")
+    with pytest.warns(UserWarning, match="sets doc.ents"):
+        cli("annotate", "blank", "one.txt", "out")
