@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Self
@@ -9,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 import srsly
 import torch
+from spacy.language import Language
 from spacy.pipeline import TrainablePipe
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
@@ -26,6 +28,7 @@ from ..errors import InputError
 from ..tags import Spans, TagSet
 from .entities import label_indices
 from .saved_format import Header, damaged, read_header, write_header
+from .tokenizer import WORDS_FOR_CHARACTERS, bypassing_characters
 
 # Batches are also cut by tokens: on a CPU to stay in the cache, on a GPU to stay in memory.
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 10_000, 250_000
@@ -170,9 +173,17 @@ class CrfPipe(TrainablePipe):
         """The Docs whose gaps the model may trust."""
         return [eg.reference for eg in examples]
 
-    def _read_examples(self, get_examples: Callable[[], Iterable[Example]]) -> list[Example]:
+    def _read_examples(
+        self, get_examples: Callable[[], Iterable[Example]], nlp: Language | None
+    ) -> list[Example]:
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
-        return list(get_examples())
+        examples = list(get_examples())
+        if nlp is not None and (found := bypassing_characters(nlp, self._gold_docs(examples))):
+            warnings.warn(
+                f"{self.name}: {len(found)} Docs are split into words. {WORDS_FOR_CHARACTERS}",
+                stacklevel=2,
+            )
+        return examples
 
     def _initialize_model(self, examples: list[Example]) -> None:
         gold: Any = self._gold_docs(examples), len(self._tags)

@@ -15,6 +15,7 @@ from spacy.training import Example
 
 from ..tags import Spans
 from .alignment import Alignment
+from .annotated_labels import partly_annotated_stretches
 from .annotations import over_all_tokens
 from .entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
 from .gold import known_outside
@@ -39,7 +40,7 @@ class MentionSwapper:
         self._seen: dict[int, set[tuple[tuple[str, int], ...]]] = defaultdict(set)
 
     def __call__(
-        self, examples: list[Example], alignment: Alignment, spans: Spans
+        self, examples: list[Example], alignment: Alignment, spans: Spans, rejected_key: str | None
     ) -> list[Example]:
         """`spans` are the aligned gold entities, with hashes for labels."""
         tokens = alignment.predicted
@@ -57,7 +58,9 @@ class MentionSwapper:
             example, offset = examples[index], int(tokens.doc_starts[index])
             doc = example.predicted
             # Presets, rejected spans and annotated labels are tied to the tokens as they stand.
-            if example.reference.spans or tokens.all(ENT_TYPE)[offset : offset + len(doc)].any():
+            gold = example.reference
+            tied = gold.spans.get(rejected_key) or partly_annotated_stretches(gold)
+            if tied or tokens.all(ENT_TYPE)[offset : offset + len(doc)].any():
                 continue
             table = np.hstack([doc.to_array([ORTH, SPACY]), marks[offset : offset + len(doc)]])
             local = [(start - offset, end - offset, label) for _, start, end, label in mentions]

@@ -95,7 +95,7 @@ class CrfNer(CrfPipe):
             labels = sorted({label for counts in labels.values() for label in counts if label})
         for label in labels or ():
             self.add_label(label)
-        examples = self._read_examples(get_examples)
+        examples = self._read_examples(get_examples, nlp)
         if nlp is not None and _follows_a_segmenter(nlp, self.name):
             # It has not run on these Docs, but will hand on words much like the gold ones.
             examples = [Example(eg.reference, eg.reference) for eg in examples]
@@ -188,7 +188,8 @@ class CrfNer(CrfPipe):
         gold = self._take_in_gold(alignment)
         self._keeper.observe(self.model, alignment.gold.docs)
         if noisy and has_own_embedder(self.model):
-            return self._swapper(examples, alignment, gold.projected.select(gold.aligned))
+            aligned = gold.projected.select(gold.aligned)
+            return self._swapper(examples, alignment, aligned, self.cfg["incorrect_spans_key"])
         return examples
 
     def _loss(self, examples: list[Example], lattice: Lattice, *, noisy: bool) -> Tensor:

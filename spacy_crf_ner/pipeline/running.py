@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..errors import InputError
+from .base import CrfPipe
 from .ner import CrfNer, Prediction
 
 _BATCH_CHARACTERS = 100_000
@@ -21,11 +22,15 @@ def load_pipeline(model: str | Path, gpu_id: int = -1) -> Language:
     try:
         if gpu_id >= 0:
             spacy.require_gpu(gpu_id)
-        return spacy.load(model)
+        nlp = spacy.load(model)
     except InputError:
         raise
     except Exception as error:  # Each of spaCy's files is damaged in its own way.
         raise InputError(f"{model}: cannot load this pipeline: {str(error).strip()}") from None
+    for name, pipe in nlp.pipeline:
+        if isinstance(pipe, CrfPipe) and not pipe.model.has_dim("nO"):
+            raise InputError(f"{model}: its component '{name}' has not been trained.")
+    return nlp
 
 
 def find_recogniser(nlp: Language) -> CrfNer:

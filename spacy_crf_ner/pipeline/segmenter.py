@@ -43,7 +43,7 @@ class CrfSegmenter(CrfPipe):
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
-        self._initialize_model(self._read_examples(get_examples))
+        self._initialize_model(self._read_examples(get_examples, nlp))
 
     def predict(self, docs: Iterable[Doc]) -> list[np.ndarray]:
         """For each Doc, which of its tokens start a word or are whitespace."""

@@ -1,7 +1,7 @@
 """A tokenizer for any language that needs no segmenter, dictionary or other package."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from spacy.language import Language, create_tokenizer
 from spacy.tokens import Doc
@@ -17,6 +17,23 @@ def choose_tokenizer(nlp: Language, *, characters: bool | None) -> Callable[[str
         return CharacterTokenizer(nlp.vocab)
     # Not the language's own default: those of Korean and Vietnamese need other packages.
     return create_tokenizer()(nlp)
+
+
+WORDS_FOR_CHARACTERS = (
+    "Their text is unknown, so spaCy trains and scores on their words, while the pipeline will be "
+    "given characters. Make the file with `spacy crf-ner convert`, or give each Doc its `spaces`."
+)
+
+
+def bypassing_characters(nlp: Language, gold_docs: Iterable[Doc]) -> list[int]:
+    """The indices of the Docs that WORDS_FOR_CHARACTERS speaks of."""
+    if not isinstance(nlp.tokenizer, CharacterTokenizer):
+        return []
+    return [
+        index
+        for index, doc in enumerate(gold_docs)
+        if doc.has_unknown_spaces and any(len(token) > 1 for token in doc)
+    ]
 
 
 class CharacterTokenizer(DummyTokenizer):

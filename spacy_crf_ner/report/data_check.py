@@ -15,6 +15,7 @@ from ..pipeline.annotated_labels import partly_annotated_stretches
 from ..pipeline.entities import IOB_MISSING
 from ..pipeline.gold import gold_entities
 from ..pipeline.running import make_example
+from ..pipeline.tokenizer import WORDS_FOR_CHARACTERS, bypassing_characters
 from ..tags import Spans
 
 RARE_BELOW = 50
@@ -69,6 +70,9 @@ def check_data(nlp: Language, docs: Sequence[Doc], dev: Sequence[Doc] | None) ->
             _inconsistent(docs),
         ),
     ]
+    if bypassing := bypassing_characters(nlp, docs):
+        cases = [where(docs[index], index) for index in bypassing]
+        findings.insert(0, Finding("Docs split into words", WORDS_FOR_CHARACTERS, cases))
     if dev is not None:
         unlearned = Counter(e.label_ for doc in dev for e in doc.ents if e.label_ not in labels)
         findings += [

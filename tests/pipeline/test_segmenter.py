@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from spacy.scorer import Scorer
 from spacy.tokens import Doc, DocBin, Span
-from spacy.training import Example
+from spacy.training import Corpus, Example
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from thinc.api import Config
@@ -95,3 +95,12 @@ def test_the_character_tokenizer_gives_spacys_tokens(text):
 
 
 TOKENIZERS = blank_pipeline("zh").tokenizer, spacy.blank("zh").tokenizer
+
+
+def test_words_without_their_text_are_warned_of(cli):
+    nlp = blank_pipeline("zh")
+    DocBin(docs=[Doc(nlp.vocab, words=["北京", "很", "大"])]).to_disk("words.spacy")
+    assert "Docs split into words: 1" in cli("check", "words.spacy", "--lang", "zh")
+    nlp.add_pipe("crf_segmenter")
+    with pytest.warns(UserWarning, match="1 Docs are split into words"):
+        nlp.initialize(lambda: Corpus("words.spacy")(nlp))
