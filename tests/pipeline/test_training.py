@@ -66,9 +66,9 @@ def test_a_label_and_words_first_met_in_update_are_learned(nlp):
     optimizer = Adam(0.01, use_averages=True)
     toy.fit(nlp, toy.examples(nlp), steps=2, optimizer=optimizer)
     nlp.update(toy.examples(nlp)[:2], sgd=False)  # It grows with a gradient pending.
-    new = toy.examples(
-        nlp, ["Chloe saw a [horse|ANIMAL] in Oslo .", "A [cat|ANIMAL] saw a house ."]
-    )
+    animals = ["Chloe saw a [horse|ANIMAL] in Oslo .", "A [cat|ANIMAL] saw a house ."]
+    # Only the texts with no animal say that "moved" or "nobody" is none.
+    new = toy.examples(nlp, [*animals, *toy.TEXTS[::5]])
     for example in new:
         set_annotated_labels(example.reference, ["ANIMAL"])
     rows = len(toy.module(nlp).embedder.lexicon.weight)
