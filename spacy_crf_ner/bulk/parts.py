@@ -63,6 +63,9 @@ class PartReader(ExitStack):
     _file: IO[bytes]
     _open: tuple[Path, int, int] | None = None
 
+    def __del__(self) -> None:
+        self.close()  # A worker keeps its reader between parts, and is not told of the last.
+
     def read(self, part: Part, text_key: str) -> Iterator[Record | Failure]:
         for segment in part.segments:
             digest = sha256()
