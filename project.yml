@@ -17,7 +17,8 @@ vars:
   config: "configs/default.cfg"
   gpu_id: -1
   version: "0.1.0"
-  # More options for `spacy crf-ner convert` and for `spacy train`.
+  # More options for `spacy crf-ner convert` and for `spacy train`. On the command line, start the
+  # value with a space: --vars.convert_options " --by-sentence"
   convert_options: ""
   train_options: ""
 
