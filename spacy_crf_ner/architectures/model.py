@@ -20,7 +20,7 @@ from .shim import CrfShim
 from .tokens import Tokens, read_batch
 
 Tok2Vec = Model[list[Doc], list[Floats2d]]
-_BIGRAM_WIDTH = 32
+_BIGRAM_WIDTH, _CROSSING_WIDTH = 32, 64
 
 
 class Scores(NamedTuple):
@@ -142,7 +142,7 @@ def _initialize(
         assert vectors is not None
         sizes = replace(sizes, vector_width=vectors.size(1))
     if _is_characters(X) if bigrams is None else bigrams:
-        sizes = replace(sizes, bigram_width=_BIGRAM_WIDTH)
+        sizes = replace(sizes, bigram_width=_BIGRAM_WIDTH, crossing_width=_CROSSING_WIDTH)
     module = BiLstmCrf(sizes)
     _learn_text(module, X, gold_docs)
     _shim(model).replace_module(module)

@@ -8,7 +8,7 @@ import threading
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from ..simd import aligned_floats, padded
 from . import windows
@@ -16,7 +16,7 @@ from .gaps import Gap
 from .inputs import Batch
 from .lstm_kernel import LANES, run_bilstm
 from .module import BiLstmCrf
-from .word_kernel import embed_words, project_to_gates, project_to_tags
+from .word_kernel import embed_words, project, project_to_gates
 
 _CHUNK_TOKENS = 2048
 _TABLE_WORDS = 8192
@@ -55,9 +55,17 @@ class FastPath:
         self._word_weights = _aligned(from_input[:, :, :word_width])
         self._bias = _aligned((by_gate("bias_ih_l0") + by_gate("bias_hh_l0")).movedim(2, 0))
         self._table = _WordTable(self._bias.shape[1:])
-        output = _pad(module.output.weight.unflatten(1, (2, hidden_width)), 2, self._units)
-        output = torch.cat([output.flatten(1).T, module.output.bias[None]])
-        self._output_weights = _aligned(_pad(output, 1, padded(module.sizes.tags, 4)))
+
+        def by_column(layer: nn.Linear) -> np.ndarray:
+            """As `project` takes them, for a layer whose input starts with the LSTM's states."""
+            states, rest = layer.weight.tensor_split([2 * hidden_width], dim=1)
+            states = _pad(states.unflatten(1, (2, hidden_width)), 2, self._units).flatten(1)
+            rows = torch.cat([states.T, rest.T, layer.bias[None]])
+            return _aligned(_pad(rows, 1, padded(layer.out_features, 4)))
+
+        self._output_weights = by_column(module.output)
+        self._crossing_weights = None if module.crossing is None else by_column(module.crossing)
+        self._crossing_width = module.sizes.crossing_width
         # Plain attributes and arrays: a lookup on a torch module costs as much as a short kernel.
         self._embedder, self._tags = module.embedder, module.sizes.tags
         self._gaps = module.gaps.weight.numpy()[module.gaps.rows(np.arange(len(Gap)))]
@@ -90,7 +98,11 @@ class FastPath:
             states = np.empty((right - left, 2, self._units), np.float32)
             run_bilstm(gates, word_of, inputs, self._weights, chunk - left, states)
             hidden = states[start - left : end - left].reshape(end - start, -1)
-            project_to_tags(hidden, self._output_weights, emissions[start:end])
+            if self._crossing_weights is not None:
+                crossed = np.empty((end - start, self._crossing_width), np.float32)
+                project(hidden, self._crossing_weights, crossed)
+                hidden = np.concatenate([hidden, np.maximum(crossed, 0)], axis=1)
+            project(hidden, self._output_weights, emissions[start:end])
             first = stop
         return torch.from_numpy(emissions)
 

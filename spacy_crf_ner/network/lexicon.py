@@ -15,8 +15,10 @@ _MIN_FORGETTING = 0.05
 class Lexicon(nn.Module):
     """Unlike a hashed table it knows when a key is new, which is most of finding a new name."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, *, rare_count: int = 1) -> None:
+        """A key that training has met `rare_count` times is forgotten half of the time."""
         super().__init__()
+        self._rare_count = rare_count
         self.weight = nn.Parameter(torch.zeros(1, width))
         self._rows: dict[int, int] = {}
         self._counts = np.zeros(1, np.int64)
@@ -48,7 +50,8 @@ class Lexicon(nn.Module):
         find = self._rows.get
         rows = np.array([find(key, UNKNOWN) for key in keys], np.int64)
         if forget:
-            chance = np.maximum(_MIN_FORGETTING, 1 / (1 + self._counts[rows]))
+            rarity = self._rare_count / (self._rare_count + self._counts[rows])
+            chance = np.maximum(_MIN_FORGETTING, rarity)
             rows[np.random.random(len(rows)) < chance] = UNKNOWN
         return rows
 

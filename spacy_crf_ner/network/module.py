@@ -20,6 +20,8 @@ from .spelling import bigram_keys, spell
 
 # A new tag starts as a copy of O that scores this much less, so it changes no prediction.
 _NEW_TAG_HANDICAP = 6.0
+# A pair of characters is often a whole name, and the network would learn it by heart.
+_RARE_BIGRAM_COUNT = 5
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,7 @@ class Sizes:
     vector_width: int = 0
     bigram_width: int = 0
     encoder_width: int = 0
+    crossing_width: int = 0
 
 
 class Features(NamedTuple):
@@ -61,13 +64,15 @@ class BiLstmCrf(nn.Module):
             )
             width += self.embedder.width
         if sizes.bigram_width:
-            self.bigrams = Lexicon(sizes.bigram_width)
+            self.bigrams = Lexicon(sizes.bigram_width, rare_count=_RARE_BIGRAM_COUNT)
         if sizes.hidden_width:
             self.bilstm = BiLstm(input_width=width, hidden_width=sizes.hidden_width)
             width = 2 * sizes.hidden_width
         if sizes.hidden_width and sizes.word_width:
             self.neighbours = NeighbourLoss(sizes.hidden_width)
-        self.output = nn.Linear(width, sizes.tags)
+        # A linear output only adds up the two directions. These ReLUs can weigh one by the other.
+        self.crossing = nn.Linear(width, sizes.crossing_width) if sizes.crossing_width else None
+        self.output = nn.Linear(width + sizes.crossing_width, sizes.tags)
         self.start_transitions = nn.Parameter(torch.zeros(sizes.tags))
         self.transitions = nn.Parameter(torch.zeros(sizes.tags, sizes.tags))
         self.end_transitions = nn.Parameter(torch.zeros(sizes.tags))
@@ -155,9 +160,11 @@ class BiLstmCrf(nn.Module):
             hidden = torch.cat([words.index_select(0, features.word_of), hidden], dim=1)
         if self.bilstm is not None:
             hidden = self.bilstm(drop(hidden, dropout), features.reads, features.writes)
-        hidden = drop(hidden, dropout)
+        hidden = evidence = drop(hidden, dropout)
+        if self.crossing is not None:
+            evidence = torch.cat([hidden, self.crossing(hidden).relu()], dim=1)
         # Mixed precision stops here: the CRF sums these over whole sequences.
-        scores = self.output(hidden).float(), *self.moves
+        scores = self.output(evidence).float(), *self.moves
         if self.neighbours is None or not dropout:
             return scores
         rows = features.words[features.word_of]

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-_WEIGHT = 0.2
+_WEIGHT = 0.12
 # The commonest words are guessed as themselves, and the others only by their shape.
 _COMMON_WORDS, _SHAPES = 448, 64
 

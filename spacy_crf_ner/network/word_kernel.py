@@ -68,25 +68,25 @@ def project_to_gates(
 
 
 @kernel
-def project_to_tags(
+def project(
     states: np.ndarray,  # [tokens, width]
-    weights: np.ndarray,  # [width + 1, tags padded to whole vectors]; the last row is the bias
-    emissions: np.ndarray,  # [tokens, tags]: the result
+    weights: np.ndarray,  # [width + 1, outputs padded to whole vectors]; the last row is the bias
+    outputs: np.ndarray,  # [tokens, outputs]: the result
 ) -> None:
     last, width = len(states) - 1, states.shape[1]
     sums = np.empty((4, weights.shape[1]), np.float32)
     for first in range(0, len(states), 4):
         rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
-        for tag in range(0, weights.shape[1], LANES):
-            a = b = c = d = load(weights, (width, tag))
+        for output in range(0, weights.shape[1], LANES):
+            a = b = c = d = load(weights, (width, output))
             for column in range(width):
-                column_weights = load(weights, (column, tag))
+                column_weights = load(weights, (column, output))
                 a = a + states[np.uint64(rows[0]), column] * column_weights
                 b = b + states[np.uint64(rows[1]), column] * column_weights
                 c = c + states[np.uint64(rows[2]), column] * column_weights
                 d = d + states[np.uint64(rows[3]), column] * column_weights
             for row, total in enumerate((a, b, c, d)):
-                store(sums, (row, tag), total)
+                store(sums, (row, output), total)
         for row in range(4):
-            for tag in range(emissions.shape[1]):
-                emissions[rows[row], tag] = sums[row, tag]
+            for output in range(outputs.shape[1]):
+                outputs[rows[row], output] = sums[row, output]

@@ -29,7 +29,7 @@ def random_batch(lengths, words=300):
     "sizes",
     [
         Sizes(9, 128, word_width=64),
-        Sizes(45, 21, word_width=8, bigram_width=6, vector_width=5),
+        Sizes(45, 21, word_width=8, bigram_width=6, vector_width=5, crossing_width=10),
         Sizes(3, 32, encoder_width=7),
     ],
 )
