@@ -103,19 +103,22 @@ def _transitions(nlp: Language) -> dict[str, Any]:
 
 def _excerpt(doc: Doc, focus: Any, colours: dict[str, str]) -> Markup:
     """The text around `focus` in displaCy, which escapes text but not labels."""
-    left, right = (
-        max(0, focus.start_char - _CONTEXT_CHARACTERS),
-        focus.end_char + _CONTEXT_CHARACTERS,
-    )
+    text = doc.text
+    left = max(0, focus.start_char - _CONTEXT_CHARACTERS)
+    right = focus.end_char + _CONTEXT_CHARACTERS
     entities = [
         entity for entity in doc.ents if entity.end_char > left and entity.start_char < right
     ]
-    left = min([left, *(entity.start_char for entity in entities)])
-    right = max([right, *(entity.end_char for entity in entities)])
+    # Neither an entity nor a word is cut in two.
+    words = [token.i for token in doc if token.idx + len(token) > left and token.idx < right]
+    whole = [doc[words[0] : words[-1] + 1], *entities]
+    left, right = min(span.start_char for span in whole), max(span.end_char for span in whole)
+    before, after = "… " * bool(text[:left].strip()), " …" * bool(text[right:].strip())
+    shift = len(before) - left
     marks = [
-        {"start": e.start_char - left, "end": e.end_char - left, "label": escape(e.label_)}
+        {"start": e.start_char + shift, "end": e.end_char + shift, "label": escape(e.label_)}
         for e in entities
     ]
-    shown = {"text": doc.text[left:right], "ents": marks}
+    shown = {"text": before + text[left:right] + after, "ents": marks}
     options = {"colors": colours}
     return Markup(displacy.render(shown, style="ent", manual=True, jupyter=False, options=options))

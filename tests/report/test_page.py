@@ -27,6 +27,14 @@ def test_scores_equal_spacy_evaluate(cli, model_path):
     assert re.search(r"Seen 24 .* Unseen 76 ", text)
 
 
+def test_an_excerpt_shows_whole_words_and_where_it_is_cut(cli, model_path):
+    filler = "abcdefg " * 30
+    data = toy.save(Path("dev.spacy"), [f"{filler}. [Chloe|LOC] moved to Lyon . {filler}."])
+    cli("report", model_path, data, "out.html")
+    text = " ".join(re.sub("<[^>]+>", " ", Path("out.html").read_text("utf-8")).split())
+    assert re.search(r"… (abcdefg )+\. Chloe LOC moved to Lyon \. (abcdefg )+…", text)
+
+
 def test_users_text_and_labels_stay_text(cli, tmp_path):
     nlp, evil = toy.blank(), '<script>alert("x")</script>'
     docs = [
