@@ -7,7 +7,7 @@ SENTENCE := Marta Kowalczyk left Brightwater Labs and moved to Lisbon in May.
 .PHONY: demo test configs
 
 demo: .venv/has-package
-	$(BIN)/python -m spacy project run all
+	OMP_NUM_THREADS=1 $(BIN)/python -m spacy project run all
 	@ls packages/*/dist/*.whl
 	@$(BIN)/python -c "import spacy; \
 	doc = spacy.load('training/sample/model-calibrated')('$(SENTENCE)'); print(doc); \
