@@ -69,9 +69,10 @@ class FastPath:
         # Plain attributes and arrays: a lookup on a torch module costs as much as a short kernel.
         self._embedder, self._tags = module.embedder, module.sizes.tags
         self._gaps = module.gaps.weight.numpy()[module.gaps.rows(np.arange(len(Gap)))]
-        self._bigrams = None if module.bigrams is None else module.bigrams.weight.numpy()
+        # Copies, not views: spawning a process moves weights to shared memory and frees the old.
+        self._bigrams = None if module.bigrams is None else _aligned(module.bigrams.weight)
         if module.embedder is not None:
-            self._embedder_tables = [table.numpy() for table in module.embedder.tables()]
+            self._embedder_tables = [_aligned(table) for table in module.embedder.tables()]
 
     def is_current(self) -> bool:
         """False once torch has changed a weight in place."""

@@ -60,6 +60,16 @@ def test_the_word_table_is_bounded():
     assert len(fast._table.rows) <= len(fast._table.gates)
 
 
+def test_outlives_the_memory_that_the_weights_were_in():
+    module, batch = BiLstmCrf(Sizes(3, 16, word_width=4, bigram_width=6)), random_batch([50])
+    module.learn_words(batch)
+    fast, expected = fast_path.FastPath(module), module(module.features(batch))[0].detach()
+    for parameter in module.parameters():
+        old, parameter.data = parameter.data, parameter.data.clone()
+        old.normal_()
+    assert_close(fast(batch, None), expected, atol=1e-5, rtol=1e-4)
+
+
 @pytest.mark.parametrize("change", ["update", "add_label", "load", "in place"])
 def test_follows_the_weights(nlp, change):
     pipe, docs = nlp.get_pipe("crf_ner"), [nlp.make_doc(text) for text in toy.TEXTS]

@@ -40,7 +40,9 @@ def nlp(tmp_path_factory):
     config["components"]["crf_segmenter"]["model"]["hidden_width"] = 20
     config["components"]["crf_ner"] = {"factory": "crf_ner", "model": toy.SMALL}
     config["nlp"]["pipeline"].append("crf_ner")
-    train(init_nlp(config), folder, stdout=io.StringIO())
+    # Until the segmenter has learned, its words cut through entities.
+    with pytest.warns(UserWarning, match="inside a token"):
+        train(init_nlp(config), folder, stdout=io.StringIO())
     return spacy.load(folder / "model-last")
 
 
