@@ -20,7 +20,7 @@ import transformers
 from crf_layer import compare_layers, device_seconds
 from spacy.language import Language
 from spacy.training import Corpus
-from spacy.util import minibatch_by_words
+from spacy.training.batchers import minibatch_by_words
 
 from spacy_crf_ner import CRF
 
