@@ -27,7 +27,9 @@ class WordEmbedder(nn.Module):
         self.width = word_width + 2 * _HASHED_WIDTH + _FILTERS
         self.norm = nn.LayerNorm(self.width)
         self.vectors = nn.Linear(vector_width, _PROJECTED_VECTOR_WIDTH) if vector_width else None
-        self.width += _PROJECTED_VECTOR_WIDTH if vector_width else 0
+        if self.vectors is not None:
+            nn.init.normal_(self.vectors.weight)
+            self.width += _PROJECTED_VECTOR_WIDTH
 
     def knows(self, texts: list[str]) -> bool:
         return UNKNOWN not in self.lexicon.rows(spell(texts).hashes[:, 0].tolist())
@@ -55,8 +57,8 @@ class WordEmbedder(nn.Module):
 
     def project(self, vectors: Tensor, dropout: float = 0.0) -> Tensor:
         assert self.vectors is not None
-        unit = functional.normalize(vectors) * vectors.size(1) ** 0.5
-        return self.vectors(drop(unit, dropout / 2))
+        # Unit length: with larger inputs, Adam's steps swell the output until the LSTM saturates.
+        return self.vectors(drop(functional.normalize(vectors), dropout / 2))
 
     def tables(self) -> tuple[Tensor, ...]:
         """The weights as `word_kernel.embed_words` takes them, the CNN's as a table of bytes."""
