@@ -41,7 +41,7 @@ class WordEmbedder(nn.Module):
         own_rows = self.lexicon.rows(hashes[:, 0].tolist(), forget=forget)
         return np.concatenate([own_rows[:, None], hashed_rows, spellings], axis=1)
 
-    def forward(self, features: Tensor, vectors: Tensor | None, dropout: float = 0.0) -> Tensor:
+    def forward(self, features: Tensor, vectors: Tensor | None) -> Tensor:
         """Returns `[words, width]`."""
         own_rows, hashed_rows, spellings = features.split([1, 2, SPELLING_BYTES], dim=1)
         windows = self.bytes(spellings.unfold(1, _BYTE_WINDOW, 1)).flatten(2)
@@ -53,12 +53,12 @@ class WordEmbedder(nn.Module):
         words = self.norm(torch.cat(parts, dim=1))
         if self.vectors is None or vectors is None:
             return words
-        return torch.cat([words, self.project(vectors, dropout)], dim=1)
+        return torch.cat([words, self.project(vectors)], dim=1)
 
-    def project(self, vectors: Tensor, dropout: float = 0.0) -> Tensor:
+    def project(self, vectors: Tensor) -> Tensor:
         assert self.vectors is not None
         # Unit length: with larger inputs, Adam's steps swell the output until the LSTM saturates.
-        return self.vectors(drop(functional.normalize(vectors), dropout / 2))
+        return self.vectors(functional.normalize(vectors))
 
     def tables(self) -> tuple[Tensor, ...]:
         """The weights as `word_kernel.embed_words` takes them, the CNN's as a table of bytes."""

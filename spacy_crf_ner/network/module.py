@@ -156,7 +156,7 @@ class BiLstmCrf(nn.Module):
         """
         hidden = self.token_inputs(features.gaps, features.bigrams, encoded)
         if self.embedder is not None:
-            words = self.embedder(features.words, features.vectors, dropout)
+            words = self.embedder(features.words, features.vectors)
             hidden = torch.cat([words.index_select(0, features.word_of), hidden], dim=1)
         if self.bilstm is not None:
             hidden = self.bilstm(drop(hidden, dropout), features.reads, features.writes)
