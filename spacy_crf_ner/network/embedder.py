@@ -69,13 +69,6 @@ class WordEmbedder(nn.Module):
         return self.lexicon.weight, self.hashed, responses, norm
 
 
-def drop(values: Tensor, rate: float) -> Tensor:
-    """Dropout. Torch's own draws its mask several times more slowly on a CPU."""
-    if not rate:
-        return values
-    return values * ((torch.rand_like(values) >= rate) / max(1 - rate, 1e-6))
-
-
 def _pool(responses: Tensor) -> Tensor:
     # `max` has the cheaper gradient, and `amax` the cheaper forward pass.
     return responses.max(1).values if responses.requires_grad else responses.amax(1)

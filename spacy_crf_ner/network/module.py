@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from ..tags import OUTSIDE
 from . import windows
 from .bilstm import BiLstm, padded_layout
-from .embedder import LEXICON_COLUMN, SHAPE_COLUMN, WordEmbedder, drop
+from .embedder import LEXICON_COLUMN, SHAPE_COLUMN, WordEmbedder
 from .gaps import GapEmbedding
 from .inputs import Batch, to_device
 from .lexicon import Lexicon, grown
@@ -159,8 +159,8 @@ class BiLstmCrf(nn.Module):
             words = self.embedder(features.words, features.vectors)
             hidden = torch.cat([words.index_select(0, features.word_of), hidden], dim=1)
         if self.bilstm is not None:
-            hidden = self.bilstm(drop(hidden, dropout), features.reads, features.writes)
-        hidden = evidence = drop(hidden, dropout)
+            hidden = self.bilstm(_drop(hidden, dropout), features.reads, features.writes)
+        hidden = evidence = _drop(hidden, dropout)
         if self.crossing is not None:
             evidence = torch.cat([hidden, self.crossing(hidden).relu()], dim=1)
         # Mixed precision stops here: the CRF sums these over whole sequences.
@@ -169,3 +169,10 @@ class BiLstmCrf(nn.Module):
             return scores
         rows = features.words[features.word_of]
         return *scores, self.neighbours(hidden, rows[:, LEXICON_COLUMN], rows[:, SHAPE_COLUMN])
+
+
+def _drop(values: Tensor, rate: float) -> Tensor:
+    """Dropout. Torch's own draws its mask several times more slowly on a CPU."""
+    if not rate:
+        return values
+    return values * ((torch.rand_like(values) >= rate) / max(1 - rate, 1e-6))

@@ -105,13 +105,14 @@ def _excerpt(doc: Doc, focus: Any, colours: dict[str, str]) -> Markup:
     """The text around `focus` in displaCy, which escapes text but not labels."""
     text = doc.text
     left = max(0, focus.start_char - _CONTEXT_CHARACTERS)
-    right = focus.end_char + _CONTEXT_CHARACTERS
+    right = min(len(text), focus.end_char + _CONTEXT_CHARACTERS)
     entities = [
         entity for entity in doc.ents if entity.end_char > left and entity.start_char < right
     ]
     # Neither an entity nor a word is cut in two.
-    words = [token.i for token in doc if token.idx + len(token) > left and token.idx < right]
-    whole = [doc[words[0] : words[-1] + 1], *entities]
+    words = doc.char_span(left, right, alignment_mode="expand")
+    assert words is not None
+    whole = [words, *entities]
     left, right = min(span.start_char for span in whole), max(span.end_char for span in whole)
     before, after = "… " * bool(text[:left].strip()), " …" * bool(text[right:].strip())
     shift = len(before) - left
