@@ -15,7 +15,7 @@ from .embedder import LEXICON_COLUMN, SHAPE_COLUMN, WordEmbedder
 from .gaps import GapEmbedding
 from .inputs import Batch, to_device
 from .lexicon import Lexicon, grown
-from .neighbours import NeighbourLoss
+from .neighbours import TagGuess, WordGuess
 from .spelling import bigram_keys, spell
 
 # A new tag starts as a copy of O that scores this much less, so it changes no prediction.
@@ -56,7 +56,8 @@ class BiLstmCrf(nn.Module):
         super().__init__()
         self.sizes = sizes
         self.gaps = GapEmbedding()
-        self.embedder, self.bigrams, self.bilstm, self.neighbours = None, None, None, None
+        self.embedder, self.bigrams, self.bilstm = None, None, None
+        self.neighbours, self.neighbour_tags = None, None
         width = self.gaps.width + 2 * sizes.bigram_width + sizes.encoder_width
         if sizes.word_width:
             self.embedder = WordEmbedder(
@@ -69,7 +70,9 @@ class BiLstmCrf(nn.Module):
             self.bilstm = BiLstm(input_width=width, hidden_width=sizes.hidden_width)
             width = 2 * sizes.hidden_width
         if sizes.hidden_width and sizes.word_width:
-            self.neighbours = NeighbourLoss(sizes.hidden_width)
+            self.neighbours = WordGuess(sizes.hidden_width)
+            if not sizes.bigram_width:  # On characters it gains nothing.
+                self.neighbour_tags = TagGuess(sizes.hidden_width)
         # A linear output only adds up the two directions. These ReLUs can weigh one by the other.
         self.crossing = nn.Linear(width, sizes.crossing_width) if sizes.crossing_width else None
         self.output = nn.Linear(width + sizes.crossing_width, sizes.tags)
@@ -152,7 +155,7 @@ class BiLstmCrf(nn.Module):
 
         `encoded` is another encoder's output, `[tokens, encoder_width]`. Dropout is an argument
         and not a mode, so that threads which share the module cannot switch it on for each other.
-        With dropout, a module that has its own embedder also returns its `NeighbourLoss`.
+        With dropout, a module that has its own embedder also returns the loss of its side tasks.
         """
         hidden = self.token_inputs(features.gaps, features.bigrams, encoded)
         if self.embedder is not None:
@@ -168,7 +171,10 @@ class BiLstmCrf(nn.Module):
         if self.neighbours is None or not dropout:
             return scores
         rows = features.words[features.word_of]
-        return *scores, self.neighbours(hidden, rows[:, LEXICON_COLUMN], rows[:, SHAPE_COLUMN])
+        side_loss = self.neighbours(hidden, rows[:, LEXICON_COLUMN], rows[:, SHAPE_COLUMN])
+        if self.neighbour_tags is not None:
+            side_loss = side_loss + self.neighbour_tags(hidden, scores[0])
+        return *scores, side_loss
 
 
 def _drop(values: Tensor, rate: float) -> Tensor:

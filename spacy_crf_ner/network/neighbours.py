@@ -1,4 +1,4 @@
-"""A second task for training: each direction of the BiLSTM guesses the word that it reads next.
+"""Side tasks for training: each direction of the BiLSTM guesses the token that it reads next.
 
 Most tokens are O and teach the tagger little. This way every token teaches something about
 context, which is all there is to go on for a name that training never saw.
@@ -8,23 +8,44 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-_WEIGHT = 0.12
+_WORD_WEIGHT, _TAG_WEIGHT = 0.12, 0.3
 # The commonest words are guessed as themselves, and the others only by their shape.
 _COMMON_WORDS, _SHAPES = 448, 64
+# Further tags share a class, so that a new label changes no shape here.
+_TAG_CLASSES = 64
 
 
-class NeighbourLoss(nn.Module):
-    def __init__(self, hidden_width: int) -> None:
+class _Guess(nn.Module):
+    def __init__(self, hidden_width: int, classes: int) -> None:
         super().__init__()
-        self.next = nn.Linear(hidden_width, _COMMON_WORDS + _SHAPES)
-        self.previous = nn.Linear(hidden_width, _COMMON_WORDS + _SHAPES)
+        self.next = nn.Linear(hidden_width, classes)
+        self.previous = nn.Linear(hidden_width, classes)
+
+    def _loss(self, states: Tensor, targets: Tensor) -> Tensor:
+        """`states` are `[tokens, 2 * hidden_width]`; `targets` are classes or probabilities."""
+        forward, backward = states.chunk(2, dim=1)
+        ahead = cross_entropy(self.next(forward[:-1]), targets[1:], reduction="sum")
+        return ahead + cross_entropy(self.previous(backward[1:]), targets[:-1], reduction="sum")
+
+
+class WordGuess(_Guess):
+    def __init__(self, hidden_width: int) -> None:
+        super().__init__(hidden_width, _COMMON_WORDS + _SHAPES)
 
     def forward(self, states: Tensor, lexicon_rows: Tensor, shape_rows: Tensor) -> Tensor:
-        """`states` are `[tokens, 2 * hidden_width]`. A lexicon's first rows are its commonest."""
+        """A lexicon's first rows are its commonest."""
         common = (lexicon_rows > 0) & (lexicon_rows < _COMMON_WORDS)
         targets = torch.where(common, lexicon_rows, _COMMON_WORDS + shape_rows % _SHAPES)
-        forward, backward = states.chunk(2, dim=1)
-        return _WEIGHT * (
-            cross_entropy(self.next(forward[:-1]), targets[1:], reduction="sum")
-            + cross_entropy(self.previous(backward[1:]), targets[:-1], reduction="sum")
-        )
+        return _WORD_WEIGHT * self._loss(states, targets)
+
+
+class TagGuess(_Guess):
+    """The target is the whole network's reading, so tokens with no annotation count too."""
+
+    def __init__(self, hidden_width: int) -> None:
+        super().__init__(hidden_width, _TAG_CLASSES)
+
+    def forward(self, states: Tensor, emissions: Tensor) -> Tensor:
+        reading = emissions.detach().softmax(1)
+        reading = nn.functional.pad(reading, (0, -reading.size(1) % _TAG_CLASSES))
+        return _TAG_WEIGHT * self._loss(states, reading.unflatten(1, (-1, _TAG_CLASSES)).sum(1))

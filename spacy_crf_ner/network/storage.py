@@ -22,5 +22,8 @@ def from_bytes(_placeholder: BiLstmCrf, data: bytes, device: torch.device) -> Bi
         for name, part in module.named_modules():
             if isinstance(part, Lexicon):
                 part.resize(len(saved["state"][f"{name}.weight"]))
-        module.load_state_dict({name: torch.tensor(a) for name, a in saved["state"].items()})
+        state = {name: torch.tensor(array) for name, array in saved["state"].items()}
+        if module.neighbour_tags is not None:  # Only training reads it, so a model may lack it.
+            state = module.neighbour_tags.state_dict(prefix="neighbour_tags.") | state
+        module.load_state_dict(state)
     return module.to(device)

@@ -13,7 +13,7 @@ TEXT = "Dev Anand Rao moved to New Delhi"
 
 @pytest.fixture(scope="module", params=["BIO", "BILUO"])
 def unsure(request):
-    return toy.train(toy.blank(scheme=request.param), steps=8)
+    return toy.train(toy.blank(scheme=request.param), steps=12)
 
 
 def key(span):
