@@ -22,6 +22,8 @@ from .spelling import bigram_keys, spell
 _NEW_TAG_HANDICAP = 6.0
 # A pair of characters is often a whole name, and the network would learn it by heart.
 _RARE_BIGRAM_COUNT = 5
+# Guessing tags from context teaches which label a name has. With only O, B and I it does harm.
+_TAGS_OF_ONE_LABEL = 3
 
 
 @dataclass(frozen=True)
@@ -172,7 +174,7 @@ class BiLstmCrf(nn.Module):
             return scores
         rows = features.words[features.word_of]
         side_loss = self.neighbours(hidden, rows[:, LEXICON_COLUMN], rows[:, SHAPE_COLUMN])
-        if self.neighbour_tags is not None:
+        if self.neighbour_tags is not None and self.sizes.tags > _TAGS_OF_ONE_LABEL:
             side_loss = side_loss + self.neighbour_tags(hidden, scores[0])
         return *scores, side_loss
 

@@ -1,10 +1,12 @@
 """The side task on tags, against a loop over tokens."""
 
 import pytest
+import spacy
 import srsly
 import torch
 from torch.testing import assert_close
 
+from spacy_crf_ner.architectures.tokens import read_batch
 from spacy_crf_ner.network import storage
 from spacy_crf_ner.network.module import BiLstmCrf, Sizes
 from spacy_crf_ner.network.neighbours import TagGuess
@@ -36,3 +38,11 @@ def test_a_model_saved_without_the_guess_loads_with_its_other_weights():
     loaded = storage.from_bytes(module, data, torch.device("cpu")).state_dict()
     for name in kept:
         assert_close(loaded[name], module.state_dict()[name], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(("tags", "learns"), [(3, False), (5, True)])
+def test_tags_are_guessed_only_with_several_labels(tags, learns):
+    module = BiLstmCrf(Sizes(tags, 8, word_width=4))
+    batch, _ = read_batch([spacy.blank("en")("Ada moved to Lyon")])
+    module(module.features(batch), dropout=0.1)[-1].backward()
+    assert (module.neighbour_tags.next.weight.grad is not None) == learns
