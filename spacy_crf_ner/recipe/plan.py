@@ -16,19 +16,26 @@ from spacy.util import logger, registry, resolve_dot_names
 _SCHEDULE = "spacy_crf_ner.warmup_decay.v1"
 _EVALUATIONS = 10
 _STREAMED_STEPS = 20_000
+_MOST_STRETCH = 1.5
 
 
 @registry.callbacks("spacy_crf_ner.plan_training.v1")
 def make_planner(
-    epochs: float, min_steps: int, max_steps: int, batch_words: int
+    epochs: float, min_steps: int, max_steps: int, batch_words: int, min_words: int = 0
 ) -> Callable[[Language], Language]:
     """Fill in `training.max_steps`, `eval_frequency` and `batcher.size`, wherever they are 0.
 
-    The steps make `epochs` passes, within `min_steps` and `max_steps`. A corpus too small for
-    `min_steps` batches of `batch_words` gets smaller batches first, and then more passes.
+    The steps make `epochs` passes, or up to half as many again to read `min_words`, and lie within
+    `min_steps` and `max_steps`. A corpus too small for `min_steps` batches of `batch_words` gets
+    smaller batches first, and then more passes.
     """
     return partial(
-        _plan, epochs=epochs, min_steps=min_steps, max_steps=max_steps, batch_words=batch_words
+        _plan,
+        epochs=epochs,
+        min_steps=min_steps,
+        max_steps=max_steps,
+        batch_words=batch_words,
+        min_words=min_words,
     )
 
 
@@ -45,7 +52,13 @@ def warmup_decay(peak_rate: float, total_steps: int, warmup_share: float) -> Ite
 
 
 def _plan(
-    nlp: Language, *, epochs: float, min_steps: int, max_steps: int, batch_words: int
+    nlp: Language,
+    *,
+    epochs: float,
+    min_steps: int,
+    max_steps: int,
+    batch_words: int,
+    min_words: int,
 ) -> Language:
     settings = nlp.config.interpolate()
     if not settings["paths"].get("train"):  # Initialized from Python, not for `spacy train`.
@@ -57,6 +70,7 @@ def _plan(
     elif size == 0 or not steps or given["max_epochs"]:
         (corpus,) = resolve_dot_names(settings, [given["train_corpus"]])
         lengths = [len(example) for example in corpus(nlp)]
+        epochs = min(max(epochs, min_words / max(1, sum(lengths))), _MOST_STRETCH * epochs)
         words = sum(lengths) * (given["max_epochs"] or epochs)
         size = size or round(min(batch_words, max(batch_words / 4, words / min_steps)))
         if given["max_epochs"]:

@@ -75,6 +75,19 @@ def test_the_plan_follows_the_corpus(configure):
     assert all(plan["max_steps"] % plan["eval_frequency"] == 0 for plan in plans)
 
 
+@pytest.mark.parametrize(("wanted", "made"), [(0, 20), (10, 20), (25, 25), (1000, 30)])
+def test_min_words_adds_up_to_half_as_many_passes(configure, wanted, made):
+    def steps(epochs, min_words):
+        plan = {"epochs": epochs, "min_words": min_words, "min_steps": 1}
+        plan = {f"initialize.after_init.{name}": value for name, value in plan.items()}
+        config = configure(5, training__batcher__size=30, **plan)
+        return init_nlp(config).config["training"]["max_steps"]
+
+    words = 5 * sum(len(example) for example in toy.examples(spacy.blank("en")))
+    assert steps(20, wanted * words) == steps(made, 0)
+    assert steps(made, 0) > steps(made - 3, 0)
+
+
 @pytest.mark.parametrize("steps", [7, 100, 50_000])
 def test_max_steps_is_kept_and_the_rate_follows_it(configure, steps):
     training = init_nlp(configure(training__max_steps=steps)).config.interpolate()["training"]
