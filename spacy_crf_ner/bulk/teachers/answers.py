@@ -10,6 +10,7 @@ from spacy.attrs import IDX, LENGTH
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ...pipeline.bfloat16 import use_bfloat16
 from ...pipeline.inference import predict
 from ...pipeline.loading import find_recogniser
 from ...pipeline.ner import CrfNer
@@ -48,6 +49,7 @@ class Answer(NamedTuple):
 
 
 def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
+    use_bfloat16(teacher)
     docs = _with_marginals(teacher, texts) if has_recogniser(teacher) else teacher.pipe(texts)
     return [
         Answer(

@@ -12,6 +12,7 @@ from spacy.tokens import Doc
 from spacy.util import minibatch
 
 from ...languages import blank_pipeline
+from ...pipeline.bfloat16 import has_bfloat16
 from ...runtime.errors import InputError
 from ..models import folder_digest
 from .subword_tags import SubwordTags
@@ -71,6 +72,8 @@ class TokenClassifier:
             raise InputError(f"--gpu-id {gpu_id}: PyTorch finds no such GPU.")
         self._tokenizer, self._model = _load(source, revision)
         self._model.to(f"cuda:{gpu_id}" if gpu_id >= 0 else "cpu")
+        if gpu_id < 0 and has_bfloat16():
+            self._model.bfloat16()
         config = self._model.config
         self._reader = SubwordTags(nlp, [config.id2label[i] for i in range(config.num_labels)])
         self.labels = self._reader.labels
