@@ -26,7 +26,7 @@ test-lowest: .venv-lowest/ready
 	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q -n 2 --dist loadgroup
 
 configs: .venv/has-package
-	for preset in default vectors pretrained transformer; do \
+	for preset in default vectors pretrained transformer spans; do \
 	$(BIN)/python -m spacy crf-ner init configs/$$preset.cfg --lang en --preset $$preset --force; done
 	$(BIN)/python -m spacy crf-ner init configs/segmenter.cfg --lang zh --preset segmenter --force
 

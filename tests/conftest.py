@@ -9,7 +9,7 @@ from spacy_crf_ner import warm_up
 from spacy_crf_ner.cli import app
 from spacy_crf_ner.runtime import kernels as runtime_kernels
 from spacy_crf_ner.runtime import numpy_kernels
-from tests import toy
+from tests import nested, toy
 
 # The first example of a test may compile a kernel.
 settings.register_profile(
@@ -58,6 +58,12 @@ def either_scheme(request):
 def trained():
     """A trained pipeline. Tests must not change it: `nlp` is a copy for that."""
     return toy.train(toy.blank())
+
+
+@pytest.fixture(scope="session")
+def trained_spans():
+    """A trained `crf_spans`. Tests must not change it."""
+    return nested.train(nested.blank())
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import torch
 
 from ..network.module import BiLstmCrf
 from ..runtime.batch import Batch, read_batch
+from ..runtime.chains import Chains
 from ..runtime.gaps import Gap
 from ..runtime.recutting import recut
 from ..runtime.sizes import Sizes
@@ -39,6 +40,8 @@ class TrainingData(NamedTuple):
 @torch.inference_mode(False)
 def new_module(settings: Settings, data: TrainingData, *, encoder_width: int) -> BiLstmCrf:
     sizes = replace(settings.sizes, tags=len(data.tags), encoder_width=encoder_width)
+    if isinstance(data.tags, Chains):
+        sizes = replace(sizes, chain_tags=len(data.tags.chain))
     if _is_characters(data.predicted) if settings.bigrams is None else settings.bigrams:
         sizes = replace(sizes, bigram_width=_BIGRAM_WIDTH, mlp_width=_MLP_WIDTH)
     elif sizes.version > 1:  # One character says little of a passage's case, or of a name.

@@ -1,5 +1,6 @@
 """`spacy crf-ner init`"""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -17,6 +18,7 @@ class Preset(StrEnum):
     vectors = "vectors"
     pretrained = "pretrained"
     transformer = "transformer"
+    spans = "spans"
     segmenter = "segmenter"
 
 
@@ -34,8 +36,16 @@ def init(
         typer.Option(
             help="default: nothing pretrained. vectors: with static word vectors. pretrained: "
             "with a multilingual model's subword vectors, for few labels. transformer: on "
-            "spacy-transformers. segmenter: splits characters into words, and finds no entities.",
+            "spacy-transformers. spans: crf_spans, for entities that nest or overlap. "
+            "segmenter: splits characters into words, and finds no entities.",
             show_default="default",
+        ),
+    ] = None,
+    spans_key: Annotated[
+        str | None,
+        typer.Option(
+            help="Give any preset crf_spans, which learns and writes this group of doc.spans.",
+            show_default="sc for the spans preset",
         ),
     ] = None,
     source: Annotated[
@@ -50,11 +60,16 @@ def init(
     """Write a complete config for `spacy train`. It fits itself to the size of your corpus."""
     from ..workflow.presets import render_config
 
-    if source is None:
-        config = render_config(lang or "en", preset or Preset.default).encode()
-    elif lang or preset:
+    if spans_key is not None and (preset == "segmenter" or not re.fullmatch(r"[\w-]+", spans_key)):
         raise InputError(
-            "--source brings its own language and model: leave out --lang and --preset."
+            "--spans-key takes a name of letters, digits, _ and -, and any preset but segmenter."
+        )
+    if source is None:
+        config = render_config(lang or "en", preset or Preset.default, spans_key=spans_key).encode()
+    elif lang or preset or spans_key:
+        raise InputError(
+            "--source brings its own language and model: leave out --lang and --preset"
+            + (", and --spans-key." if spans_key else ".")
         )
     else:
         from ..workflow.source import read_source

@@ -57,9 +57,10 @@ class BiLstmCrf(nn.Module):
         width += sizes.mlp_width
         self.output = nn.Linear(width, sizes.tags)
         self.memory = DocumentMemory(width, sizes.label_tags) if sizes.label_tags else None
-        self.start_transitions = nn.Parameter(torch.zeros(sizes.tags))
-        self.transitions = nn.Parameter(torch.zeros(sizes.tags, sizes.tags))
-        self.end_transitions = nn.Parameter(torch.zeros(sizes.tags))
+        tags = sizes.chain_tags or sizes.tags
+        self.start_transitions = nn.Parameter(torch.zeros(tags))
+        self.transitions = nn.Parameter(torch.zeros(tags, tags))
+        self.end_transitions = nn.Parameter(torch.zeros(tags))
 
     @property
     def all_transitions(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -86,10 +87,11 @@ class BiLstmCrf(nn.Module):
         self.output.weight = grown(self.output.weight, self.output.weight[source])
         self.output.bias = grown(self.output.bias, bias)
         self.output.out_features = tags
-        self.start_transitions = grown(self.start_transitions, self.start_transitions[source])
-        self.transitions = grown(self.transitions, self.transitions[source][:, source])
-        self.end_transitions = grown(self.end_transitions, self.end_transitions[source])
         self.sizes = replace(self.sizes, tags=tags)
+        if not self.sizes.chain_tags:
+            self.start_transitions = grown(self.start_transitions, self.start_transitions[source])
+            self.transitions = grown(self.transitions, self.transitions[source][:, source])
+            self.end_transitions = grown(self.end_transitions, self.end_transitions[source])
 
     def forward(
         self, features: Features, encoded: Tensor | None = None, noise: Noise = _NO_NOISE

@@ -133,7 +133,7 @@ class CrfPipe(Component, TrainablePipe):
             targets = self._targets(self._align(list(examples)))
         leaves = [score.detach().requires_grad_() for score in scores[:4]]
         with torch.enable_grad():
-            lattice = Lattice._make([*leaves, scores.offsets, None]).under(self._tags.legal)
+            lattice = Lattice._make([*leaves, scores.offsets, None]).under(self._tags.chain.legal)
             loss = crf_loss(lattice, targets, self._tags)
         return loss.item(), Scores._make([*torch.autograd.grad(loss, leaves), *scores[4:]])
 
@@ -266,7 +266,7 @@ class CrfPipe(Component, TrainablePipe):
             raise InputError(
                 f"{source}: the saved model does not fit the architecture in the config: {error}"
             ) from None
-        self._set_tags(TagSet(header.labels, header.scheme))
+        self._set_tags(self._tag_set(header.labels, header.scheme))
         self._temperature = header.temperature
         self.cfg.update(header.user_cfg)
         return self

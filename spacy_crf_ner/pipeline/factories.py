@@ -62,6 +62,54 @@ def make_crf_ner(
 
 
 @Language.factory(
+    "crf_spans",
+    assigns=["doc.spans"],
+    default_config={
+        "model": {"@architectures": "spacy_crf_ner.BiLstmCrf.v2"},
+        "spans_key": "sc",
+        "scheme": "BIO",
+        "threshold": 0.0,
+        "set_ents": False,
+        "max_depth": 4,
+        "incorrect_spans_key": None,
+        "regularizers": {},
+        "scorer": {"@scorers": "spacy_crf_ner.spans_scorer.v1"},
+    },
+    default_score_weights={"spans_sc_f": 1.0, "spans_sc_p": 0.0, "spans_sc_r": 0.0},
+)
+def make_crf_spans(
+    nlp: Language,
+    name: str,
+    model: Model,
+    spans_key: str,
+    scheme: str,
+    threshold: float,
+    set_ents: bool,
+    max_depth: int,
+    incorrect_spans_key: str | None,
+    scorer: Scorer | None,
+    regularizers: dict[str, Any],
+) -> Any:
+    from .spans import CrfSpans
+
+    pipe = CrfSpans(
+        nlp.vocab,
+        model,
+        name,
+        spans_key=spans_key,
+        scheme=scheme,
+        threshold=threshold,
+        set_ents=set_ents,
+        max_depth=max_depth,
+        incorrect_spans_key=incorrect_spans_key,
+        scorer=scorer,
+        regularizers=regularizers,
+    )
+    pipe._follow_tokenizer(nlp)
+    return pipe
+
+
+@Language.factory(
     "crf_segmenter",
     retokenizes=True,
     default_config={
@@ -84,6 +132,13 @@ def make_ner_scorer() -> Scorer:
     from ..training.scoring import score_entities
 
     return score_entities
+
+
+@registry.scorers("spacy_crf_ner.spans_scorer.v1")
+def make_spans_scorer() -> Scorer:
+    from ..training.scoring import score_spans
+
+    return score_spans
 
 
 @registry.tokenizers("spacy_crf_ner.Tokenizer.v1")

@@ -1,4 +1,4 @@
-"""Running a pipeline up to its `crf_ner`."""
+"""Running a pipeline up to its `crf_ner` or `crf_spans`."""
 
 from collections.abc import Iterable, Iterator
 from typing import TypeVar

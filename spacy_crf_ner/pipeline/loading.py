@@ -7,7 +7,7 @@ from spacy.language import Language
 
 from ..runtime.errors import InputError
 from .base import CrfPipe
-from .ner import CrfNer
+from .recogniser import CrfRecogniser
 
 
 def load_pipeline(model: str | Path, gpu_id: int = -1) -> Language:
@@ -26,9 +26,9 @@ def load_pipeline(model: str | Path, gpu_id: int = -1) -> Language:
     return nlp
 
 
-def find_recogniser(nlp: Language) -> CrfNer:
-    """The last `crf_ner` of the pipeline, under whatever name."""
+def find_recogniser(nlp: Language) -> CrfRecogniser:
+    """The last `crf_ner` or `crf_spans` of the pipeline, under whatever name."""
     for _, pipe in reversed(nlp.pipeline):
-        if isinstance(pipe, CrfNer):
+        if isinstance(pipe, CrfRecogniser):
             return pipe
     raise InputError(f"this pipeline has no crf_ner component, only {nlp.pipe_names}.")

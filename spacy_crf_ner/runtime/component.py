@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 from spacy.vocab import Vocab
 
 from .batch import Batch, read_batch
+from .chains import Chains
 from .entities import label_indices
 from .kernels import Solver, choose_kernels
 from .lattice import HostLattice
@@ -28,10 +29,13 @@ def legal_lattice(
     scores: HostScores, offsets: np.ndarray, tags: TagSet, allowed: np.ndarray | None
 ) -> HostLattice:
     """Without the transitions that the scheme forbids, and the tags that `allowed` does."""
-    emissions = scores.emissions
+    emissions = scores.emissions[:, tags.columns] if isinstance(tags, Chains) else scores.emissions
     if allowed is not None:
         emissions = np.where(allowed, emissions, np.float32(-np.inf))
-    start, transitions, end = map(np.add, scores[1:], tags.exclusions)
+    if isinstance(tags, Chains):
+        emissions = np.ascontiguousarray(tags.stack(emissions))
+        offsets = tags.stack_offsets(offsets)
+    start, transitions, end = map(np.add, scores[1:], tags.chain.exclusions)
     return HostLattice(emissions, start, transitions, end, offsets)
 
 
@@ -44,6 +48,7 @@ class Component:
     # Batches are also cut by tokens, to stay in the cache.
     _batch_tokens = 10_000
     _temperature = 1.0
+    _tag_set = TagSet
 
     def __call__(self, doc: Doc) -> Doc:
         return next(iter(self._annotate_or_report([doc])), doc)

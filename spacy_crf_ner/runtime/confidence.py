@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+import numpy as np
 from spacy.tokens import Doc, Span
 
 from .span_group import keep_stable, stable_group
@@ -40,6 +41,12 @@ def store_scores(
         user_data["._.", _STORED, start, end] = label, score
     groups[name] = stable_group(doc, name, {"scores": scores, _ENTITIES: keys}, spans)
     _group_names.add(name)
+
+
+def store_span_scores(doc: Doc, key: str, spans: list[Span], scores: np.ndarray) -> None:
+    """For spans that may overlap, in order of start, end and label. Only the group holds these."""
+    keys = [[span.start_char, span.end_char, span.label_] for span in spans]
+    doc.spans.data[key] = stable_group(doc, key, {"scores": scores, _ENTITIES: keys}, spans)
 
 
 def scored_entities(doc: Doc, name: str) -> Iterator[tuple[Span, float]]:
@@ -79,4 +86,5 @@ def _user_data(doc: Doc) -> dict[Any, Any]:
 def _score(attrs: dict[str, Any], span: Span) -> float | None:
     keys, key = attrs.get(_ENTITIES, ()), (span.start_char, span.end_char, span.label_)
     index = bisect_left(keys, key, key=tuple)
-    return attrs["scores"][index] if index < len(keys) and tuple(keys[index]) == key else None
+    found = index < len(keys) and tuple(keys[index]) == key
+    return float(attrs["scores"][index]) if found else None

@@ -3,6 +3,7 @@
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.strings import get_string_id
+from spacy.tokens import Doc, Span
 
 from .tags import SpanArrays, TagSet
 from .tokens import Tokens
@@ -21,13 +22,39 @@ def marked_spans(tokens: Tokens) -> SpanArrays:
     )
 
 
+def entities_of(doc: Doc, spans_key: str | None) -> list[Span]:
+    """`doc.ents`, or with a key, that group's distinct labelled spans: by start, outer first."""
+    if spans_key is None:
+        return list(doc.ents)
+    found = {
+        (span.start, -span.end, span.label_): span
+        for span in doc.spans.get(spans_key, ())
+        if span.label and span.start < span.end
+    }
+    return [found[key] for key in sorted(found)]
+
+
+def labelled_spans(tokens: Tokens, spans_key: str | None) -> SpanArrays:
+    """`entities_of` each Doc, counted over all tokens. Labels are hashes."""
+    if spans_key is None:
+        marked = marked_spans(tokens)
+        return marked.select(marked.labels != 0)
+    rows = [
+        (offset + span.start, offset + span.end, span.label)
+        for offset, doc in zip(tokens.doc_starts.tolist(), tokens.docs, strict=False)
+        for span in entities_of(doc, spans_key)
+    ]
+    starts, ends, labels = np.array(rows, np.uint64).reshape(-1, 3).T
+    return SpanArrays(starts.astype(np.int64), ends.astype(np.int64), labels)
+
+
 def over_kept_tokens(spans: SpanArrays, tokens: Tokens) -> SpanArrays:
     """This trims whitespace from the edges, and so leaves a span of whitespace empty."""
     return SpanArrays(tokens.next_kept(spans.starts), tokens.next_kept(spans.ends), spans.labels)
 
 
 def label_indices(tags: TagSet) -> dict[int, int]:
-    return {get_string_id(label): index for index, label in enumerate(tags.labels)}
+    return {get_string_id(label): tags.labels.index(label) for label in tags.labels}
 
 
 def with_label_indices(spans: SpanArrays, indices: dict[int, int]) -> SpanArrays:

@@ -20,6 +20,15 @@ class HostLattice(NamedTuple):
         emissions, start, transitions, end = (scores / float(temperature) for scores in self[:4])
         return HostLattice(emissions, start, transitions, end, self.offsets)
 
+    def around(self, rows: np.ndarray) -> tuple["HostLattice", np.ndarray]:
+        """Only the sequences that hold one of these rows, and how far each row has moved up."""
+        kept, owners = np.unique(self.offsets.searchsorted(rows, "right") - 1, return_inverse=True)
+        starts, lengths = self.offsets[kept], self.offsets[kept + 1] - self.offsets[kept]
+        offsets = np.append(0, lengths.cumsum())
+        moves = starts - offsets[:-1]
+        emissions = self.emissions.take(np.arange(offsets[-1]) + moves.repeat(lengths), axis=0)
+        return self._replace(emissions=emissions, offsets=offsets), moves[owners]
+
 
 class HostPosterior(NamedTuple):
     """A sequence with no path has a log partition of -inf and marginals of 0; an empty one, 0."""

@@ -7,6 +7,7 @@ import numpy as np
 from spacy.tokens import Doc, Span
 
 from .annotations import over_all_tokens, write_entities
+from .chains import Chains
 from .component import Component
 from .confidence import scored_entities
 from .entities import marked_spans, over_kept_tokens
@@ -28,22 +29,36 @@ class Prediction(NamedTuple):
     lattice: HostLattice  # under the rules, and at the pipe's temperature
     solver: Solver
 
+    def token_doubts(self) -> np.ndarray:
+        """For each kept token, the probability that its likeliest tag is wrong, in any chain."""
+        sure = self.solver.posterior(self.lattice).marginals.max(1)
+        if isinstance(self.tags, Chains):
+            sure = self.tags.unstack(sure, len(self.tokens)).prod(1)
+        return 1 - sure
+
 
 def check_threshold(threshold: float) -> None:
     if not 0 <= threshold <= 1:
         raise ValueError(f"threshold is a probability from 0 to 1, got {threshold}.")
 
 
-class Recogniser(Component):
+class BaseRecogniser(Component):
+    """A subclass says what the rules are, and where the spans go."""
+
     cfg: dict[str, Any]
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(sorted(self._tags.labels))
+        return tuple(sorted(set(self._tags.labels)))
+
+    @property
+    def spans_key(self) -> str | None:
+        """The span group that it writes and learns from, or None for `doc.ents`."""
+        return None
 
     def predict(self, docs: Iterable[Doc]) -> Prediction:
         tokens = self._read(list(docs))
-        presets = preset_spans(tokens)
+        presets = preset_spans(tokens) if self.spans_key is None else None
         rules = self._rules(tokens, presets)
         lattice, solver = self._lattice(tokens, rules), self._solver()
         spans = self._tags.decode(solver.best_path(lattice))
@@ -66,9 +81,16 @@ class Recogniser(Component):
         if threshold := self.cfg["threshold"]:
             sure = confidence >= threshold
             spans, confidence = spans.select(sure), confidence[sure]
-        spans = over_all_tokens(spans, tokens)
-        write_entities(tokens, spans, confidence, self._tags.labels, self.name)
+        self._write(tokens, over_all_tokens(spans, tokens), confidence)
 
+    def _rules(self, tokens: Tokens, presets: SpanArrays | None) -> np.ndarray | None:
+        raise NotImplementedError
+
+    def _write(self, tokens: Tokens, spans: SpanArrays, confidence: np.ndarray) -> None:
+        raise NotImplementedError
+
+
+class Recogniser(BaseRecogniser):
     def nbest(self, doc: Doc, n: int) -> list[tuple[list[Span], float]]:
         """The `n` likeliest readings of the Doc, best first, each with its probability.
 
@@ -123,3 +145,6 @@ class Recogniser(Component):
 
     def _rules(self, tokens: Tokens, presets: SpanArrays | None) -> np.ndarray | None:
         return rules_mask(tokens, self._tags, presets, self._label_indices)
+
+    def _write(self, tokens: Tokens, spans: SpanArrays, confidence: np.ndarray) -> None:
+        write_entities(tokens, spans, confidence, self._tags.labels, self.name)

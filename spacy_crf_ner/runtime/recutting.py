@@ -58,13 +58,14 @@ def merge_emissions(
     merged, coarse = emissions[starts[:-1]], np.diff(starts) > 1
     firsts, lasts = starts[:-1][coarse], starts[1:][coarse] - 1
     totals, between = emissions[:, inner].cumsum(0, dtype=float), (lasts - firsts - 1)[:, None]
-    by_inner = transitions[first, inner] + transitions[inner, last]
-    by_inner = by_inner + (between - 1) * transitions[inner, inner]
+    opening, middle, closing = tags.chain_tag[[first, inner, last]]
+    by_inner = transitions[opening, middle] + transitions[middle, closing]
+    by_inner = by_inner + (between - 1) * transitions[middle, middle]
     merged[coarse] = (
         emissions[firsts][:, first]
         + (totals[lasts - 1] - totals[firsts])
         + emissions[lasts][:, last]
-        + np.where(between > 0, by_inner, transitions[first, last])
+        + np.where(between > 0, by_inner, transitions[opening, closing])
     )
     return merged
 

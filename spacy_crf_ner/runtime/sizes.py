@@ -25,3 +25,5 @@ class Sizes:
     subwords: bool = False
     # Whether training read tokens that `Tokenizer.v2` would cut, so that prediction must too.
     coarse_tokens: bool = False
+    # How many tags a chain has, if each label has chains of its own. They share their transitions.
+    chain_tags: int = 0

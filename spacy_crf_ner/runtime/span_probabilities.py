@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .chains import Chains
 from .kernels import Solver
 from .lattice import Evidence, HostLattice
 from .numpy_kernels.spans import closing, step_back
@@ -13,6 +14,8 @@ def span_probabilities(
 ) -> np.ndarray:
     if not len(spans.starts):
         return np.empty(0)
+    if isinstance(tags, Chains):
+        return _in_any_chain(lattice, tags, spans, solver)
     return solver.span_probabilities(_evidence(lattice, tags, solver), *spans)
 
 
@@ -36,6 +39,19 @@ def likely_spans(
     return SpanArrays(*spans).select(probabilities >= minimum), probabilities[
         probabilities >= minimum
     ]
+
+
+def _in_any_chain(
+    lattice: HostLattice, chains: Chains, spans: SpanArrays, solver: Solver
+) -> np.ndarray:
+    """The chains are independent, so a span is absent if each chain of its label lacks it."""
+    copies, owners = chains.in_every_chain(spans)
+    stacked = chains.stack_spans(copies, len(lattice.emissions) // chains.count)
+    lattice, moves = lattice.around(stacked.starts)
+    absent = np.ones(len(spans.starts))
+    present = span_probabilities(lattice, chains.chain, stacked.shifted(-moves), solver)
+    np.multiply.at(absent, owners, 1 - present)
+    return 1 - absent
 
 
 def _evidence(lattice: HostLattice, tags: TagSet, solver: Solver) -> Evidence:

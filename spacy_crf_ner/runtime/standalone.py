@@ -22,7 +22,7 @@ from .recogniser import Recogniser, check_threshold
 from .saved_format import read_header, read_network, read_parts, write_header, write_network
 from .segmenter import Segmenter
 from .sizes import Sizes
-from .tags import TagSet
+from .span_recogniser import SpanRecogniser
 from .tokenizer import choose_tokenizer
 from .tokens import Tokens
 
@@ -35,6 +35,12 @@ def register(package: str) -> None:
         func=make_recogniser,
         assigns=["doc.ents", "token.ent_iob", "token.ent_type", "doc.spans"],
         default_config={"threshold": 0.0},
+    )
+    Language.factory(
+        f"{package}_crf_spans",
+        func=make_span_recogniser,
+        assigns=["doc.spans"],
+        default_config={"spans_key": "sc", "threshold": 0.0, "set_ents": False},
     )
     Language.factory(f"{package}_crf_segmenter", func=make_segmenter, retokenizes=True)
     for version, make in enumerate((make_tokenizer_v1, make_tokenizer_v2), 1):
@@ -88,7 +94,7 @@ class _Standalone(Component, Pipe):
     def _load_parts(self, parts: dict[str, bytes], source: str) -> Self:
         self._header = header = read_header(parts, source)
         self._weights = _Weights(*read_network(parts["model"]))
-        self._set_tags(TagSet(header.labels, header.scheme))
+        self._set_tags(self._tag_set(header.labels, header.scheme))
         self._temperature = header.temperature
         self.cfg.update(header.user_cfg)
         return self
@@ -99,6 +105,18 @@ class StandaloneRecogniser(Recogniser, _Standalone):
         return get_ner_prf(examples)
 
 
+class StandaloneSpanRecogniser(SpanRecogniser, _Standalone):
+    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+        key = self.spans_key
+        return Scorer.score_spans(
+            examples,
+            f"spans_{key}",
+            getter=lambda doc, _: doc.spans.get(key, []),
+            has_annotation=lambda doc: key in doc.spans,
+            allow_overlap=True,
+        )
+
+
 class StandaloneSegmenter(Segmenter, _Standalone):
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         return Scorer.score_tokenization(examples)
@@ -107,6 +125,15 @@ class StandaloneSegmenter(Segmenter, _Standalone):
 def make_recogniser(nlp: Language, name: str, threshold: float) -> StandaloneRecogniser:
     check_threshold(threshold)
     return StandaloneRecogniser(nlp.vocab, name, threshold=threshold)
+
+
+def make_span_recogniser(
+    nlp: Language, name: str, spans_key: str, threshold: float, set_ents: bool
+) -> StandaloneSpanRecogniser:
+    check_threshold(threshold)
+    return StandaloneSpanRecogniser(
+        nlp.vocab, name, spans_key=spans_key, threshold=threshold, set_ents=set_ents
+    )
 
 
 def make_segmenter(nlp: Language, name: str) -> StandaloneSegmenter:

@@ -22,7 +22,7 @@ class SpanArrays(NamedTuple):
     def select(self, which: np.ndarray) -> "SpanArrays":
         return SpanArrays(self.starts[which], self.ends[which], self.labels[which])
 
-    def shifted(self, by: int) -> "SpanArrays":
+    def shifted(self, by: int | np.ndarray) -> "SpanArrays":
         return SpanArrays(self.starts + by, self.ends + by, self.labels)
 
     def tuples(self) -> list[tuple[int, int, int]]:
@@ -76,6 +76,13 @@ class TagSet:
         self.label_of = (np.arange(len(self.names)) - 1) // len(prefixes)
         # [tags]: whether the tag carries on the entity before it.
         self.continues = ~self.legal.start
+        # [tags]: each one's place among the tags of its chain.
+        self.chain_tag = np.arange(len(self.names))
+
+    @property
+    def chain(self) -> "TagSet":
+        """The tags of a lattice. Entities that cannot overlap need one chain, with every label."""
+        return self
 
     def __len__(self) -> int:
         return len(self.names)
@@ -89,6 +96,10 @@ class TagSet:
         tags[spans.ends - 1] = last
         tags[spans.starts] = np.where(spans.ends - spans.starts == 1, only, first)
         return tags
+
+    def one_hot(self, spans: SpanArrays, length: int) -> np.ndarray:
+        """The mask that allows these spans and nothing else."""
+        return self.encode(spans, length)[:, None] == np.arange(len(self))
 
     def decode(self, tags: np.ndarray) -> SpanArrays:
         """The spans of a legal path, or of several packed one after another."""

@@ -45,7 +45,9 @@ def reliability(confidence: np.ndarray, right: np.ndarray) -> Reliability:
 
 
 def fit_temperature(
-    predictions: Iterable[tuple[list[Example], Prediction]], previous: float
+    predictions: Iterable[tuple[list[Example], Prediction]],
+    previous: float,
+    spans_key: str | None = None,
 ) -> Calibration:
     """The temperature with the least log loss on the entities, predicted at the `previous` one."""
     batches: list[Prediction] = []
@@ -53,7 +55,7 @@ def fit_temperature(
     for examples, prediction in predictions:
         spans, labels = prediction.spans, prediction.tags.labels
         alignment = Alignment(examples, hide_markup=prediction.tokens.hide_markup)
-        matched, judged = judge(alignment, spans, [labels[i] for i in spans.labels])
+        matched, judged = judge(alignment, spans, [labels[i] for i in spans.labels], spans_key)
         batches.append(prediction._replace(spans=spans.select(judged)))
         verdicts.append(matched[judged])
     right = np.concatenate(verdicts)

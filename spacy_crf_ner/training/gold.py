@@ -5,8 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from spacy.attrs import ENT_IOB
 
-from ..runtime.entities import IOB_OUTSIDE, marked_spans, over_kept_tokens, with_label_indices
+from ..runtime.entities import (
+    IOB_MISSING,
+    IOB_OUTSIDE,
+    labelled_spans,
+    over_kept_tokens,
+    with_label_indices,
+)
 from ..runtime.tags import OUTSIDE, SpanArrays, TagSet
+from ..runtime.tokens import Tokens
 from .alignment import Alignment
 from .annotated_labels import partly_annotated_stretches
 
@@ -25,9 +32,8 @@ class GoldEntities(NamedTuple):
         return ~self.aligned & (self.projected.starts < self.projected.ends)
 
 
-def gold_entities(alignment: Alignment) -> GoldEntities:
-    marked = marked_spans(alignment.gold)
-    original = marked.select(marked.labels != 0)
+def gold_entities(alignment: Alignment, spans_key: str | None = None) -> GoldEntities:
+    original = labelled_spans(alignment.gold, spans_key)
     kept = over_kept_tokens(original, alignment.gold)
     projected, aligned = alignment.to_predicted(kept)
     is_space = np.ones(alignment.gold.doc_starts[-1], bool)
@@ -37,6 +43,21 @@ def gold_entities(alignment: Alignment) -> GoldEntities:
         kept.select(aligned), gold=True
     )
     return GoldEntities(original, projected, aligned, trimmed)
+
+
+def unknown_tokens(gold: Tokens, spans_key: str | None) -> np.ndarray:
+    """The kept tokens whose annotation is missing.
+
+    A span group speaks for its whole Doc, unless the Doc marks some tokens O and others missing.
+    """
+    missing = gold.kept(ENT_IOB) == IOB_MISSING
+    if spans_key is None:
+        return missing
+    marks_outside = np.zeros(len(gold.docs), bool)
+    marks_outside[gold.doc_of((gold.all(ENT_IOB) == IOB_OUTSIDE).nonzero()[0])] = True
+    has_group = np.array([spans_key in doc.spans for doc in gold.docs], bool)
+    docs = gold.doc_of(gold.positions)
+    return ~has_group[docs] | (missing & marks_outside[docs])
 
 
 def known_outside(alignment: Alignment) -> np.ndarray:
@@ -51,7 +72,7 @@ def gold_mask(
     outside = known_outside(alignment)
     allowed = np.ones((len(outside) + 1, len(tags)), bool)
     allowed[:-1][outside] = np.arange(len(tags)) == OUTSIDE
-    for stretch, labels in _annotated_stretches(alignment):
+    for stretch, labels in annotated_stretches(alignment):
         silent = np.array([*(label not in labels for label in tags.labels), True])
         allowed[stretch][outside[stretch]] = silent[tags.label_of]
 
@@ -86,13 +107,11 @@ def rejected_spans(alignment: Alignment, key: str, label_indices: dict[int, int]
 
 def silent_on(alignment: Alignment, spans: SpanArrays, labels: list[str]) -> np.ndarray:
     """Whether each predicted span, in order, lies where its label was not annotated."""
-    silent = np.zeros(len(labels), bool)
-    for stretch, annotated in _annotated_stretches(alignment):
-        first, stop = (
-            spans.ends.searchsorted(stretch.start, "right"),
-            spans.starts.searchsorted(stretch.stop),
-        )
-        silent[first:stop] |= np.array(
+    silent, reach = np.zeros(len(labels), bool), np.maximum.accumulate(spans.ends)
+    for stretch, annotated in annotated_stretches(alignment):
+        first = reach.searchsorted(stretch.start, "right")
+        stop = spans.starts.searchsorted(stretch.stop)
+        silent[first:stop] |= (spans.ends[first:stop] > stretch.start) & np.array(
             [label not in annotated for label in labels[first:stop]], bool
         )
     return silent
@@ -104,7 +123,8 @@ def indexed_entities(entities: GoldEntities, label_indices: dict[int, int]) -> S
     return indexed.select(entities.aligned & (indexed.labels >= 0))
 
 
-def _annotated_stretches(alignment: Alignment) -> list[tuple[slice, set[str]]]:
+def annotated_stretches(alignment: Alignment) -> list[tuple[slice, set[str]]]:
+    """The predicted tokens that gold annotates for some labels only, with those labels."""
     gold, bounds, labels = alignment.gold, [], []
     for offset, doc in zip(gold.doc_starts.tolist(), gold.docs, strict=False):
         for (start, end), annotated in partly_annotated_stretches(doc).items():

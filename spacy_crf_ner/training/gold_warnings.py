@@ -27,9 +27,31 @@ class GoldWarnings:
             if keys := keys - {ANNOTATED_LABELS_KEY, rejected_key}:
                 raise InputError(
                     f"{self._name} learns from doc.ents, but the training data has its annotation "
-                    f"only in doc.spans{sorted(keys)}. Copy it with "
+                    f"only in doc.spans{sorted(keys)}. Train crf_spans on it, with "
+                    "`spacy crf-ner init --preset spans`, or copy it with "
                     "doc.set_ents(spacy.util.filter_spans(doc.spans[key]))."
                 )
+
+    def check_spans_key(self, gold: Tokens, labels: Sequence[str], key: str) -> None:
+        lacking = sum(key not in doc.spans for doc in gold.docs)
+        others = {name for doc in gold.docs for name, group in doc.spans.items() if len(group)}
+        others -= {ANNOTATED_LABELS_KEY, key}
+        if lacking == len(gold.docs) and (others or gold.all(ENT_TYPE).any()):
+            raise InputError(
+                f'{self._name} learns from doc.spans["{key}"], which no training Doc has. Convert '
+                f"the data with `spacy crf-ner convert --spans-key {key}`"
+                + (f", or set spans_key to one of {sorted(others)}." if others else ".")
+            )
+        if lacking and labels and lacking < len(gold.docs):
+            warnings.warn(
+                f'{self._name}: {lacking} of {len(gold.docs)} Docs have no doc.spans["{key}"], '
+                "and count as not annotated. An empty group says that a Doc has no spans.",
+                stacklevel=2,
+            )
+
+    def check_depth(self, gold: Tokens, too_deep: SpanArrays, limit: int) -> None:
+        fault = f"overlap {limit} others of their label, which is max_depth. They are not learned"
+        self._warn(fault, gold, too_deep)
 
     def check_outside(self, gold: Tokens) -> None:
         if gold.all(ENT_TYPE).any() and not (gold.all(ENT_IOB) == IOB_OUTSIDE).any():

@@ -13,6 +13,7 @@ _FREE_LOG_ODDS, _SLOPE = 2.0, 2.5
 
 def margins(gold: np.ndarray, most: float) -> np.ndarray:
     """For each token, what O gains if the gold mask forbids it. Unknown tokens count as neither."""
-    inside, outside = ~gold[:, OUTSIDE], gold[:, OUTSIDE] & (gold.sum(1) == 1)
-    log_odds = np.log((outside.sum() + 1) / (inside.sum() + 1))
+    inside, outside = ~gold[..., OUTSIDE], gold[..., OUTSIDE] & (gold.sum(-1) == 1)
+    chains = tuple(range(1, inside.ndim))
+    log_odds = np.log((outside.all(chains).sum() + 1) / (inside.any(chains).sum() + 1))
     return inside * np.clip(_SLOPE * (log_odds - _FREE_LOG_ODDS), 0, most)

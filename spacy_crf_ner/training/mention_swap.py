@@ -73,7 +73,7 @@ class MentionSwapper:
         tokens, later = new.tokens()[0], new._replace(starts=new.starts + 1).tokens()[0]
         gaps[later - 1, 1] = gaps[later, 0] = [gap for m in mentions for gap in m.inner_gaps]
         gaps[new.ends - 1, 1] = batch.gaps[old.ends - 1, 1]
-        gold[tokens] = tags.encode(new, len(gold))[tokens, None] == np.arange(len(tags))
+        gold[tokens] = tags.one_hot(new, len(gold))[tokens]
         rules, rejected = targets.rules, targets.rejected
         if rules is not None:
             rules = rules.repeat(copies, axis=0)

@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 
 from ..architectures.model import CrfModel, has_own_embedder, host_scores
 from ..runtime.batch import Batch
+from ..runtime.chains import Chains
 from ..runtime.component import legal_lattice
 from ..runtime.kernels import choose_kernels
 from ..runtime.tags import TagSet
@@ -40,6 +41,10 @@ class Rehearsal:
             host_scores(self._teacher, batch, tokens), batch.offsets, tags, allowed
         )
         path = choose_kernels().best_path(lattice)
+        if isinstance(tags, Chains):
+            on_path = tags.unstack(path, len(allowed))[..., None] == np.arange(len(tags.chain))
+            kept = np.array([label in self._unspoken for label in tags.labels])
+            return np.where(kept[:, None], on_path, allowed)
         kept = np.array([*(label in self._unspoken for label in tags.labels), False])[tags.label_of]
         on_path = path[:, None] == np.arange(len(tags))
         return np.where(kept[path, None], on_path, allowed & ~kept)

@@ -5,16 +5,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from spacy.attrs import ENT_IOB
 from spacy.scorer import PRFScore
 from spacy.strings import get_string_id
 from spacy.training import Example
 
-from ..runtime.entities import IOB_MISSING, marked_spans, over_kept_tokens
+from ..runtime.entities import labelled_spans, over_kept_tokens
 from ..runtime.tags import SpanArrays
 from ..runtime.tokens import Tokens
 from .alignment import Alignment
-from .gold import gold_entities, silent_on
+from .gold import gold_entities, silent_on, unknown_tokens
 
 
 class Entity(NamedTuple):
@@ -26,35 +25,44 @@ class Entity(NamedTuple):
 
 
 def judge(
-    alignment: Alignment, spans: SpanArrays, labels: list[str]
+    alignment: Alignment, spans: SpanArrays, labels: list[str], spans_key: str | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """For spans over the kept predicted tokens: which are right, and which gold can judge at all.
 
     Unlike spaCy's `ner` scorer, this does not count part of a gold token as the whole of it.
     """
-    gold = gold_entities(alignment)
+    gold = gold_entities(alignment, spans_key)
     hashes = np.array([get_string_id(label) for label in labels], np.uint64)
-    matched = _among(spans._replace(labels=hashes), gold.projected.select(gold.aligned))
-    unknown = alignment.touches(alignment.gold.kept(ENT_IOB) == IOB_MISSING, spans)
+    matched = among(spans._replace(labels=hashes), gold.projected.select(gold.aligned))
+    unknown = alignment.touches(unknown_tokens(alignment.gold, spans_key), spans)
     return matched, matched | ~(unknown | silent_on(alignment, spans, labels))
 
 
-def match_entities(examples: Sequence[Example]) -> tuple[list[Entity], list[Entity]]:
+def match_entities(
+    examples: Sequence[Example], spans_key: str | None = None
+) -> tuple[list[Entity], list[Entity]]:
     """The predicted entities that gold can judge, and the gold entities."""
     alignment = Alignment(examples)
-    marked = marked_spans(alignment.predicted)
-    marked = marked.select(marked.labels != 0)
+    marked = labelled_spans(alignment.predicted, spans_key)
     kept = over_kept_tokens(marked, alignment.predicted)
-    matched, judged = judge(alignment, kept, alignment.predicted.label_names(marked))
-    gold = gold_entities(alignment)
+    matched, judged = judge(alignment, kept, alignment.predicted.label_names(marked), spans_key)
+    gold = gold_entities(alignment, spans_key)
     return (
         _entities(alignment.predicted, marked.select(judged), matched[judged]),
-        _entities(alignment.gold, gold.original, gold.aligned & _among(gold.projected, kept)),
+        _entities(alignment.gold, gold.original, gold.aligned & among(gold.projected, kept)),
     )
 
 
 def score_entities(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
-    predicted, gold = match_entities(list(examples))
+    return _scores("ents", *match_entities(list(examples)))
+
+
+def score_spans(examples: Iterable[Example], *, spans_key: str = "sc", **_: Any) -> dict[str, Any]:
+    """Under spancat's names."""
+    return _scores(f"spans_{spans_key}", *match_entities(list(examples), spans_key))
+
+
+def _scores(name: str, predicted: list[Entity], gold: list[Entity]) -> dict[str, Any]:
     by_label: dict[str, PRFScore] = defaultdict(PRFScore)
     for entity in predicted:
         by_label[entity.label].tp += entity.matched
@@ -62,17 +70,17 @@ def score_entities(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
     for entity in gold:
         by_label[entity.label].fn += not entity.matched
     if not by_label:
-        return dict.fromkeys(("ents_p", "ents_r", "ents_f", "ents_per_type"))
+        return dict.fromkeys(f"{name}_{score}" for score in ("p", "r", "f", "per_type"))
     total = sum(by_label.values(), PRFScore())
     return {
-        "ents_p": total.precision,
-        "ents_r": total.recall,
-        "ents_f": total.fscore,
-        "ents_per_type": {label: score.to_dict() for label, score in by_label.items()},
+        f"{name}_p": total.precision,
+        f"{name}_r": total.recall,
+        f"{name}_f": total.fscore,
+        f"{name}_per_type": {label: score.to_dict() for label, score in by_label.items()},
     }
 
 
-def _among(spans: SpanArrays, others: SpanArrays) -> np.ndarray:
+def among(spans: SpanArrays, others: SpanArrays) -> np.ndarray:
     known = set(others.tuples())
     return np.array([span in known for span in spans.tuples()], bool)
 

@@ -13,6 +13,7 @@ from ..crf.algorithms import log_partition
 from ..crf.lattice import Lattice
 from ..crf.stretches import rejection_loss
 from ..runtime.batch import Batch
+from ..runtime.chains import Chains
 from ..runtime.tags import OUTSIDE, SpanArrays, TagSet
 
 # A longer batch goes through the network in pieces, which bounds the memory that training takes.
@@ -20,6 +21,8 @@ _PIECE_TOKENS = 8192
 
 
 class Targets(NamedTuple):
+    """With `Chains`, a mask has an axis of chains after that of tokens."""
+
     rules: np.ndarray | None  # [tokens, tags]: the tags that the Docs allow, or None if all
     gold: np.ndarray  # [tokens, tags]: the tags that both the rules and the gold allow
     margins: np.ndarray | None = None  # [tokens]: added to the score of O
@@ -37,6 +40,8 @@ class PreparedExamples(list[Example]):
 
 def crf_loss(lattice: Lattice, targets: Targets, tags: TagSet) -> Tensor:
     """log Z(rules) - log Z(rules and gold), for full and partial annotation alike."""
+    if isinstance(tags, Chains):
+        return crf_loss(*_stacked(lattice, targets, tags), tags.chain)
     handicapped = lattice
     if targets.margins is not None:
         costs = torch.zeros_like(lattice.emissions)
@@ -51,11 +56,28 @@ def crf_loss(lattice: Lattice, targets: Targets, tags: TagSet) -> Tensor:
     return loss
 
 
+def _stacked(lattice: Lattice, targets: Targets, chains: Chains) -> tuple[Lattice, Targets]:
+    rules, gold, margins, rejected, _ = targets
+    columns = torch.as_tensor(chains.columns, device=lattice.emissions.device)
+    emissions = chains.stack(lattice.emissions[:, columns])
+    return (
+        lattice._replace(emissions=emissions, offsets=chains.stack_offsets(lattice.offsets)),
+        Targets(
+            None if rules is None else chains.stack(rules.repeat(chains.count, axis=1)),
+            chains.stack(gold),
+            None if margins is None else chains.stack(margins),
+            rejected and chains.stack_spans(rejected, len(gold)),
+        ),
+    )
+
+
 def cut_points(targets: Targets, tags: TagSet) -> np.ndarray:
     """`[tokens + 1]`: whether a new sequence may start here, since no entity runs on."""
     gold, rejected = targets.gold, targets.rejected
     may_cut = np.ones(len(gold) + 1, bool)
-    may_cut[1:-1] = gold[:-1, tags.legal.end].any(1) & gold[1:, tags.legal.start].any(1)
+    legal = tags.chain.legal
+    between = gold[:-1, ..., legal.end].any(-1) & gold[1:, ..., legal.start].any(-1)
+    may_cut[1:-1] = between.all(1) if isinstance(tags, Chains) else between
     if rejected is not None:
         may_cut[rejected.shifted(1).tokens()[0]] = False
         may_cut[-1] = True

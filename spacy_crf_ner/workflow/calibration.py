@@ -13,6 +13,7 @@ from ..training.calibration import Calibration, fit_temperature
 def calibrate(nlp: Language, gold: Iterable[Doc]) -> Calibration:
     """Set the recogniser's temperature to the one with the least log loss on its own entities."""
     recogniser = find_recogniser(nlp)
-    result = fit_temperature(predict_examples(nlp, gold), recogniser._temperature)
+    predictions = predict_examples(nlp, gold)
+    result = fit_temperature(predictions, recogniser._temperature, recogniser.spans_key)
     recogniser._temperature = result.temperature
     return result

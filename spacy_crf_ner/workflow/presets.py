@@ -17,6 +17,7 @@ _PIPELINES = {
     "vectors": ["crf_ner"],
     "pretrained": ["crf_ner"],
     "transformer": ["transformer", "crf_ner"],
+    "spans": ["crf_spans"],
     "segmenter": ["crf_segmenter"],
 }
 _NEWS_PIPELINES = "ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk"
@@ -30,9 +31,23 @@ _WORD_DROPOUT = {"pretrained": 5.0, "vectors": 10.0}
 _TRANSFORMERS = {"en": "roberta-base", "zh": "bert-base-chinese"}
 
 
-def render_config(lang: str, preset: str = "default", *, source: "Source | None" = None) -> str:
-    """With `source`, training goes on from that pipeline's components."""
+def render_config(
+    lang: str,
+    preset: str = "default",
+    *,
+    source: "Source | None" = None,
+    spans_key: str | None = None,
+) -> str:
+    """With `source`, training goes on from that pipeline's components.
+
+    With `spans_key`, the preset's recogniser is `crf_spans`.
+    """
     check_language(lang)
+    if source is not None:
+        pipeline, spans_key = source.pipeline, source.spans_key
+    else:
+        spans_key = spans_key or ("sc" if preset == "spans" else None)
+        pipeline = ["crf_spans" if spans_key and n == "crf_ner" else n for n in _PIPELINES[preset]]
     text = files(__package__).joinpath("config.cfg.jinja").read_text("utf-8")
     template = Template(
         text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
@@ -45,7 +60,8 @@ def render_config(lang: str, preset: str = "default", *, source: "Source | None"
         tokenizer=TOKENIZER,
         characters=preset == "segmenter" or lang in UNSPACED_LANGUAGES,
         regularizers=_regularizers(preset),
-        pipeline=source.pipeline if source else _PIPELINES[preset],
+        pipeline=pipeline,
+        spans_key=spans_key,
         vectors=source.name if source and source.has_vectors else vectors,
         transformer=_TRANSFORMERS.get(lang, "xlm-roberta-base"),
     )

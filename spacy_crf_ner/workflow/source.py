@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from thinc.api import Config
 
-from ..pipeline.loading import load_pipeline
+from ..pipeline.loading import find_recogniser, load_pipeline
 from ..runtime.errors import InputError
 
 
@@ -17,6 +17,7 @@ class Source(NamedTuple):
     annotating: list[str]
     tokenizer: str  # the settings of its block
     has_vectors: bool
+    spans_key: str | None  # of its last recogniser
 
 
 def read_source(name: str) -> Source:
@@ -27,7 +28,7 @@ def read_source(name: str) -> Source:
     def made_by(factory: str) -> list[str]:
         return [pipe for pipe in nlp.pipe_names if nlp.get_pipe_meta(pipe).factory == factory]
 
-    recognisers, segmenters = made_by("crf_ner"), made_by("crf_segmenter")
+    recognisers, segmenters = made_by("crf_ner") + made_by("crf_spans"), made_by("crf_segmenter")
     if not (heads := recognisers or segmenters):
         raise InputError(f"{name}: this pipeline has no crf_ner component, only {nlp.pipe_names}.")
     trained = set(heads) | {
@@ -47,4 +48,5 @@ def read_source(name: str) -> Source:
         .to_str()
         .partition("[nlp.tokenizer]\n")[2],
         has_vectors=bool(nlp.vocab.vectors_length),
+        spans_key=find_recogniser(nlp).spans_key if recognisers else None,
     )

@@ -39,7 +39,7 @@ def run(config, output):
     return spacy.load(output / "model-best")
 
 
-@pytest.mark.parametrize("preset", ["default", "vectors", "transformer", "segmenter"])
+@pytest.mark.parametrize("preset", ["default", "vectors", "transformer", "spans", "segmenter"])
 def test_configs_are_what_init_writes(cli, preset):
     cli("init", "out.cfg", "--lang", "zh" if preset == "segmenter" else "en", "--preset", preset)
     assert Path("out.cfg").read_text() == (CONFIGS / f"{preset}.cfg").read_text(), (

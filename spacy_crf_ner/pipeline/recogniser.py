@@ -1,0 +1,161 @@
+"""What `crf_ner` and `crf_spans` share: labels, initialization and augmentation."""
+
+import random
+import warnings
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import takewhile
+from typing import Any, Self
+
+from spacy.language import Language
+from spacy.training import Example
+from spacy.vocab import Vocab
+
+from ..architectures.model import CrfModel, has_own_embedder
+from ..runtime.batch import Batch
+from ..runtime.recogniser import BaseRecogniser, check_threshold
+from ..runtime.tags import SpanArrays
+from ..training.alignment import Alignment
+from ..training.gold import GoldEntities, gold_entities, rejected_spans
+from ..training.gold_warnings import GoldWarnings
+from ..training.margin import margins
+from ..training.mention_swap import MentionSwapper, swappable
+from ..training.recasing import recase
+from ..training.regularizers import Regularizers
+from ..training.rehearsal import Rehearsal
+from ..training.splitting import split_docs
+from ..training.targets import Targets
+from .base import CrfPipe
+
+
+class CrfRecogniser(BaseRecogniser, CrfPipe):  # type: ignore[misc]
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: CrfModel,
+        name: str,
+        *,
+        scheme: str,
+        settings: Mapping[str, Any],
+        regularizers: Mapping[str, Any] | None,
+        scorer: Callable[..., dict[str, Any]] | None,
+    ) -> None:
+        check_threshold(settings["threshold"])
+        super().__init__(
+            vocab,
+            model,
+            name,
+            tags=self._tag_set([], scheme),
+            settings=settings,
+            regularizers=regularizers or {},
+            scorer=scorer,
+        )
+        self._swapper = MentionSwapper()
+        self._rehearsal = Rehearsal()
+        self._warnings = GoldWarnings(name)
+
+    @property
+    def label_data(self) -> list[str]:  # type: ignore[override]
+        return list(self.labels)
+
+    def add_label(self, label: str) -> int:
+        """A trained model keeps its weights and predictions. Returns 0 if the label is known."""
+        if not isinstance(label, str) or not label:
+            raise ValueError(f"A label must be a string that is not empty, got {label!r}.")
+        if label in self._tags.labels:
+            return 0
+        self._rehearsal = Rehearsal(self._tags.labels)
+        self._add_tags(label)
+        return 1
+
+    def initialize(  # type: ignore[override]
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Sequence[str] | Mapping[Any, Mapping[str, int]] | None = None,
+    ) -> None:
+        """`labels` is this pipe's `label_data`, or that of spaCy's `ner` or `spancat`."""
+        if isinstance(labels, Mapping):
+            labels = sorted({label for counts in labels.values() for label in counts if label})
+        for label in labels or ():
+            self.add_label(label)
+        examples = self._read_examples(get_examples, nlp)
+        if nlp is not None and _follows_a_segmenter(nlp, self.name):
+            # It has not run on these Docs, but will hand on words much like the gold ones.
+            examples = [Example(eg.reference, eg.reference) for eg in examples]
+        self._warnings = GoldWarnings(self.name)
+        alignment = self._align(examples)
+        gold = self._take_in_gold(alignment)
+        self._check_corpus(alignment)
+        self._initialize_model(alignment)
+        self._swapper = self._new_swapper(alignment.gold.label_names(gold.original))
+        self._rehearsal = Rehearsal()
+
+    def _check_corpus(self, alignment: Alignment) -> None:
+        raise NotImplementedError
+
+    def _read_gold(self, alignment: Alignment, gold: GoldEntities) -> tuple[Targets, SpanArrays]:
+        """The targets, and in order, the entities that another mention could stand in for."""
+        raise NotImplementedError
+
+    def _add_labels_of(self, alignment: Alignment, gold: GoldEntities) -> None:
+        raise NotImplementedError
+
+    def _new_swapper(self, mentions: list[str]) -> MentionSwapper:
+        return MentionSwapper(mentions)
+
+    def _add_tags(self, label: str) -> None:
+        self._set_tags(self._tag_set([*self._tags.labels, label], self._tags.scheme))
+        if self.model.has_dim("nO"):
+            self.set_output(len(self._tags))
+
+    def _targets(self, alignment: Alignment) -> Targets:
+        return self._read_gold(alignment, gold_entities(alignment, self.spans_key))[0]
+
+    def _prepare(
+        self, batch: Batch, alignment: Alignment, regularizers: Regularizers
+    ) -> tuple[Batch, Targets]:
+        targets, entities = self._read_gold(alignment, self._take_in_gold(alignment))
+        self._rehearsal.observe(self.model, alignment.gold.docs)
+        if self._sizes.label_tags and random.random() < regularizers.split_docs:
+            batch = split_docs(batch, targets, alignment, self._tags)
+        if regularizers.mention_swap and has_own_embedder(self.model):
+            spans = swappable(entities, alignment, self.cfg["incorrect_spans_key"])
+            batch, targets = self._swapper(
+                batch, targets, spans, self._tags, regularizers.mention_swap
+            )
+        targets = targets._replace(
+            margins=margins(targets.gold, regularizers.margin) if regularizers.margin else None,
+            gold=self._rehearsal.narrow(targets.gold, batch, alignment.predicted, self._tags),
+        )
+        if regularizers.recasing and self._sizes.casing_width:
+            batch = recase(batch, regularizers.recasing)
+        return batch, targets
+
+    def _rejected(self, alignment: Alignment) -> SpanArrays | None:
+        key = self.cfg["incorrect_spans_key"]
+        return rejected_spans(alignment, key, self._label_indices) if key else None
+
+    def _take_in_gold(self, alignment: Alignment) -> GoldEntities:
+        """Add new labels, and warn of spans that cannot be used as they are."""
+        gold = gold_entities(alignment, self.spans_key)
+        self._add_labels_of(alignment, gold)
+        self._warnings.check_edges(alignment.gold, gold)
+        return gold
+
+    def _load_parts(self, parts: dict[str, bytes], source: str, exclude: Iterable[str]) -> Self:
+        super()._load_parts(parts, source, exclude)
+        self._rehearsal = Rehearsal(self._tags.labels)
+        return self
+
+
+def _follows_a_segmenter(nlp: Language, name: str) -> bool:
+    earlier = takewhile(lambda other: other != name, nlp.component_names)
+    segmenters = [other for other in earlier if nlp.get_pipe_meta(other).factory == "crf_segmenter"]
+    for segmenter in set(segmenters).difference(nlp.config["training"]["annotating_components"]):
+        warnings.warn(
+            f"{name} will train on characters and then be given words, unless '{segmenter}' is in "
+            "training.annotating_components, or in `annotates` for nlp.update.",
+            stacklevel=2,
+        )
+    return bool(segmenters)

@@ -1,0 +1,77 @@
+"""The `crf_spans` component."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from spacy.vocab import Vocab
+
+from ..architectures.model import CrfModel
+from ..runtime.span_recogniser import SpanRecogniser
+from ..runtime.tags import SpanArrays
+from ..training.alignment import Alignment
+from ..training.gold import GoldEntities
+from ..training.span_gold import chains_mask, isolated, levels
+from ..training.targets import Targets
+from .recogniser import CrfRecogniser
+
+
+class CrfSpans(SpanRecogniser, CrfRecogniser):  # type: ignore[misc]
+    """Finds spans that may nest, cross or share their bounds, and says how sure it is of each."""
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: CrfModel,
+        name: str = "crf_spans",
+        *,
+        spans_key: str,
+        scheme: str,
+        threshold: float,
+        set_ents: bool,
+        max_depth: int,
+        incorrect_spans_key: str | None,
+        scorer: Callable[..., dict[str, Any]] | None,
+        regularizers: Mapping[str, Any] | None = None,
+    ) -> None:
+        if max_depth < 1:
+            raise ValueError(f"max_depth must be at least 1, got {max_depth}.")
+        settings = {
+            "spans_key": spans_key,
+            "threshold": threshold,
+            "set_ents": set_ents,
+            "max_depth": max_depth,
+            "incorrect_spans_key": incorrect_spans_key,
+        }
+        super().__init__(
+            vocab,
+            model,
+            name,
+            scheme=scheme,
+            settings=settings,
+            regularizers=regularizers,
+            scorer=scorer,
+        )
+
+    def _check_corpus(self, alignment: Alignment) -> None:
+        self._warnings.check_spans_key(alignment.gold, self.labels, self.spans_key)
+
+    def _read_gold(self, alignment: Alignment, gold: GoldEntities) -> tuple[Targets, SpanArrays]:
+        tokens, chains = alignment.predicted, self._tags
+        rules = self._rules(tokens)
+        allowed, taught, overruled = chains_mask(alignment, gold, self.spans_key, chains, rules)
+        self._warnings.check_overruled(tokens, overruled)
+        if (rejected := self._rejected(alignment)) is not None:
+            rejected, _ = chains.in_every_chain(rejected)
+        return Targets(rules, allowed, None, rejected), isolated(taught, allowed)
+
+    def _add_labels_of(self, alignment: Alignment, gold: GoldEntities) -> None:
+        """With as many chains as each one's spans need."""
+        spans, limit = gold.original.select(gold.aligned), self.cfg["max_depth"]
+        found = levels(spans)
+        needed = set(zip(found.tolist(), alignment.gold.label_names(spans), strict=True))
+        for label in sorted(set(alignment.gold.label_names(gold.original))):
+            self.add_label(label)
+        for level, label in sorted(needed):
+            if self._tags.labels.count(label) == level < limit:
+                self._add_tags(label)
+        self._warnings.check_depth(alignment.gold, spans.select(found >= limit), limit)
