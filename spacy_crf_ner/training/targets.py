@@ -76,8 +76,8 @@ def cut_points(targets: Targets, tags: TagSet) -> np.ndarray:
     gold, rejected = targets.gold, targets.rejected
     may_cut = np.ones(len(gold) + 1, bool)
     legal = tags.chain.legal
-    between = gold[:-1, ..., legal.end].any(-1) & gold[1:, ..., legal.start].any(-1)
-    may_cut[1:-1] = between.all(1) if isinstance(tags, Chains) else between
+    closes, opens = gold[:-1, ..., legal.end].any(-1), gold[1:, ..., legal.start].any(-1)
+    may_cut[1:-1] = np.all(closes & opens, axis=tuple(range(1, gold.ndim - 1)))
     if rejected is not None:
         may_cut[rejected.shifted(1).tokens()[0]] = False
         may_cut[-1] = True
