@@ -122,7 +122,6 @@ def main() -> None:
         vectors="en_core_web_lg",
         subwords="",
         transformer_epochs=3,
-        bfloat16=0,
     )
     args = bench.args
     for corpus in args.only:
@@ -148,7 +147,6 @@ def main() -> None:
             )
     if "transformer" in args.only:
         options = ["--training.max_epochs", args.transformer_epochs, "--corpora.dev.limit", 60]
-        options += ["--code", HERE / "bfloat16.py"] if args.bfloat16 else []
         variant(
             bench,
             "transformer, on whole documents",

@@ -11,7 +11,8 @@ from spacy.util import registry
 
 def has_bfloat16() -> bool:
     """Elsewhere torch emulates it, which is slower than float32."""
-    return torch.cpu._is_avx512_bf16_supported()
+    # The name is private, so a torch that has dropped it counts as a no.
+    return getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)()
 
 
 def use_bfloat16(nlp: Language, *_: Any) -> None:

@@ -140,3 +140,19 @@ def test_the_transformer_preset(tmp_path, hidden_width):
     nlp.replace_listeners("transformer", "crf_ner", ["model.tok2vec"])
     nlp.remove_pipe("transformer")
     assert_learned_and_reloads(nlp, tmp_path)
+
+
+@pytest.mark.parametrize(("supported", "dtype"), [(True, torch.bfloat16), (False, torch.float32)])
+def test_it_trains_in_bfloat16_where_the_cpu_has_it(tmp_path, monkeypatch, supported, dtype):
+    monkeypatch.setattr("spacy_crf_ner.pipeline.bfloat16.has_bfloat16", lambda: supported)
+    nlp = tiny_transformer_pipeline(tmp_path, hidden_width=0)
+    data = toy.examples(nlp)
+    nlp.initialize(lambda: data)
+    before, products = toy.loss(nlp, data), set()
+    layer = nlp.get_pipe("transformer").model.transformer.encoder.layer[0].intermediate.dense
+    layer.register_forward_hook(lambda module, inputs, output: products.add(output.dtype))
+    spacy.registry.resolve({"call": nlp.config["training"]["before_update"]})["call"](nlp, {})
+    toy.fit(nlp, data, steps=5, optimizer=Adam(5e-4))
+    assert products == {dtype} and layer.weight.dtype == torch.float32
+    assert toy.loss(nlp, data) < before / 2
+    nlp.to_disk(tmp_path / "saved")
