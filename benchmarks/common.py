@@ -57,18 +57,22 @@ class Bench:
     def scaled(self, size: int) -> int:
         return max(1, round(size * self.args.scale))
 
-    def data(self, corpus: str, split: str, *, by_sentence: bool = True) -> Path:
+    def data(
+        self, corpus: str, split: str, *, by_sentence: bool = True, spans_key: str = ""
+    ) -> Path:
         lang, *files = CORPORA[corpus]
-        path = self.work / "data" / corpus / f"{split}{'' if by_sentence else '-documents'}.spacy"
+        name = "-".join(filter(None, [split, "" if by_sentence else "documents", spans_key]))
+        path = self.work / "data" / corpus / f"{name}.spacy"
         if not path.exists():
             source = self.args.corpora / corpus / files[SPLITS.index(split)]
-            unit = ["--by-sentence"] if by_sentence else []
-            run_spacy("crf-ner", "convert", source, path, "--lang", lang, *unit)
+            options = ["--by-sentence"] if by_sentence else []
+            options += ["--spans-key", spans_key] if spans_key else []
+            run_spacy("crf-ner", "convert", source, path, "--lang", lang, *options)
         return path
 
-    def docs(self, corpus: str, split: str, *, by_sentence: bool = True) -> list[Doc]:
+    def docs(self, corpus: str, split: str, **options: Any) -> list[Doc]:
         vocab = blank_pipeline(CORPORA[corpus][0]).vocab
-        return list(read_docs(self.data(corpus, split, by_sentence=by_sentence), vocab))
+        return list(read_docs(self.data(corpus, split, **options), vocab))
 
     def save(self, name: str, docs: Iterable[Doc]) -> Path:
         path = self.work / "data" / f"{name}.spacy"
