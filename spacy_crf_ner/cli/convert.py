@@ -60,6 +60,10 @@ def convert(
     by_sentence: Annotated[
         bool, Option("--by-sentence", help="One Doc a sentence, even where documents are marked.")
     ] = False,
+    spans_key: Annotated[
+        str | None,
+        Option(help="Keep nested and overlapping spans, in this group of doc.spans, such as sc."),
+    ] = None,
     align: Annotated[
         Literal["unknown", "expand", "contract"],
         Option(help="What becomes of a span with an edge inside a token."),
@@ -118,6 +122,7 @@ def convert(
         by_sentence=by_sentence,
         annotated_labels=_names(annotated_labels, "--annotated-labels"),
         dev=dev,
+        spans_key=spans_key,
     )
     for path, output in outputs.items():
         typer.echo("\n".join([f"Wrote {path}", *output.summary()]))

@@ -2,16 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unicodedata import normalize
 
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
+from spacy.tokens import Doc, DocBin, Span
 from tqdm import tqdm
 
 from ..runtime.errors import InputError
-from ..training.annotated_labels import set_annotated_labels
+from ..training.annotated_labels import ANNOTATED_LABELS_KEY
 from .dev_split import DevSplit, split_documents
 from .docbin import add_doc, empty_docbin, write_docbins
 from .docs import INCORRECT_SPANS_KEY, AlignOptions, make_doc
@@ -19,6 +19,7 @@ from .merging import one_for_each_text
 from .notes import Notes
 from .offsets import resolve_offsets
 from .readers import read_documents
+from .readers.spacy_docs import holds_only_docs
 from .records import Convention, Document, Record
 from .source import BYTE_ORDER_MARK, ReadOptions
 from .spacing import join_sentences, split_sentences
@@ -28,11 +29,13 @@ from .spacing import join_sentences, split_sentences
 class Output:
     """One .spacy file in the making."""
 
+    spans_key: str | None = None
     docbin: DocBin = field(default_factory=empty_docbin)
     formats: set[str] = field(default_factory=set)
     sentences: int = 0
     tokens: int = 0
     rejected_spans: int = 0
+    outermost: int = 0
     labels: Counter[str] = field(default_factory=Counter)
 
     def add(self, doc: Doc, record: Record) -> None:
@@ -41,7 +44,8 @@ class Output:
         self.sentences += len(record.sentence_starts)
         self.tokens += len(doc)
         self.rejected_spans += len(doc.spans.get(INCORRECT_SPANS_KEY, ()))
-        self.labels.update(entity.label_ for entity in doc.ents)
+        self.outermost += len(doc.ents)
+        self.labels.update(entity.label_ for entity in _entities(doc, self.spans_key))
 
     def summary(self) -> list[str]:
         by_label = ", ".join(f"{label} {count}" for label, count in self.labels.most_common())
@@ -52,6 +56,10 @@ class Output:
             "tokens": self.tokens,
             "entities": f"{self.labels.total()} ({by_label})" if by_label else 0,
         }
+        if self.spans_key is not None:
+            rows["stored"] = (
+                f'all in doc.spans["{self.spans_key}"], the {self.outermost} outermost in doc.ents'
+            )
         if self.rejected_spans:
             rows["rejected"] = f'{self.rejected_spans} (in doc.spans["{INCORRECT_SPANS_KEY}"])'
         return [f"  {name:<10} {value}" for name, value in rows.items()]
@@ -68,11 +76,18 @@ def convert_corpus(
     by_sentence: bool = False,
     annotated_labels: Sequence[str] | None = None,
     dev: DevSplit | None = None,
+    spans_key: str | None = None,
 ) -> dict[Path, Output]:
-    """Write the .spacy file, or two with `dev`. On any error nothing is written."""
+    """Write the .spacy file, or two with `dev`. On any error nothing is written.
+
+    With `spans_key`, that group of every Doc holds all its spans, however they overlap.
+    """
     paths = [output_path, dev.path] if dev else [output_path]
     _check_output_paths(paths)
-    outputs = {path: Output() for path in paths}
+    if spans_key is not None:
+        _check_span_options(spans_key, input_path, paths)
+    reading = replace(reading, spans_key=spans_key)
+    outputs = {path: Output(spans_key) for path in paths}
     lang = nlp.lang or "xx"
     found = _settled(read_documents(input_path, reading, lang, notes), nlp, aligning, notes)
     documents = (_records(document, lang, by_sentence, notes) for document in found)
@@ -83,9 +98,11 @@ def convert_corpus(
     # disable=None shows the bar on a terminal only.
     with tqdm(records, unit=" documents", disable=None, delay=1, leave=False) as progress:
         for record, held_out in progress:
-            doc = make_doc(record, nlp, aligning, notes)
+            doc = make_doc(
+                record, nlp, aligning, notes, spans_key=spans_key, annotated_labels=annotated_labels
+            )
             if annotated_labels is not None:
-                _limit_to_labels(doc, annotated_labels, record.where, notes)
+                _note_other_labels(_entities(doc, spans_key), annotated_labels, record.where, notes)
             outputs[paths[held_out]].add(doc, record)
     if not all(len(output.docbin) for output in outputs.values()):
         cause = "found no annotated text"
@@ -137,6 +154,18 @@ def _check_output_paths(paths: list[Path]) -> None:
         raise InputError(f"{paths[0]}: --dev-output must differ from the main output.")
 
 
+def _check_span_options(spans_key: str, input_path: Path, paths: list[Path]) -> None:
+    if spans_key.strip() in ("", INCORRECT_SPANS_KEY, ANNOTATED_LABELS_KEY):
+        raise InputError(f'--spans-key: "{spans_key}" cannot name the group. The usual one is sc.')
+    for path in paths:
+        if path.resolve().is_relative_to(input_path.resolve()) and holds_only_docs(input_path):
+            raise InputError(f"{path}: this would be part of the input. Give another name.")
+
+
+def _entities(doc: Doc, spans_key: str | None) -> Iterable[Span]:
+    return doc.ents if spans_key is None else doc.spans[spans_key]
+
+
 def _records(document: Document, lang: str, by_sentence: bool, notes: Notes) -> list[Record]:
     if isinstance(document, Record):
         if by_sentence and document.sentence_starts:
@@ -158,8 +187,9 @@ def _records(document: Document, lang: str, by_sentence: bool, notes: Notes) -> 
     return [record for record in records if record.text.strip()]
 
 
-def _limit_to_labels(doc: Doc, labels: Sequence[str], where: str, notes: Notes) -> None:
-    set_annotated_labels(doc, labels)
-    for entity in doc.ents:
+def _note_other_labels(
+    entities: Iterable[Span], labels: Sequence[str], where: str, notes: Notes
+) -> None:
+    for entity in entities:
         if entity.label_ not in labels:
             notes.warn(f"{entity.label_} entity, kept though not in --annotated-labels", where)

@@ -1,12 +1,14 @@
 """A record becomes a Doc: its offsets are set on tokens, and what does not fit is accounted for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from unicodedata import normalize
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from .notes import Notes
+from ..training.annotated_labels import ANNOTATED_LABELS_KEY, set_annotated_labels
+from .notes import KEEP_EVERY_SPAN, Notes
 from .records import Mention, Record
 from .source import excerpt
 from .token_edges import TokenEdges, tokenize
@@ -21,13 +23,36 @@ class AlignOptions:
     ends: str = "auto"
 
 
-def make_doc(record: Record, nlp: Language, options: AlignOptions, notes: Notes) -> Doc:
-    """The gold Doc of a record whose offsets count characters."""
+def make_doc(
+    record: Record,
+    nlp: Language,
+    options: AlignOptions,
+    notes: Notes,
+    *,
+    spans_key: str | None = None,
+    annotated_labels: Sequence[str] | None = None,
+) -> Doc:
+    """The gold Doc of a record whose offsets count characters.
+
+    `doc.ents` holds the outermost spans. With `spans_key`, that group holds them all.
+    """
     doc = tokenize(record, nlp)
-    _Aligner(doc, record, options.align, notes).annotate(record)
+    _Aligner(doc, record, options.align, notes).annotate(record, spans_key)
+    if annotated_labels is not None:
+        set_annotated_labels(doc, annotated_labels)
+    if spans_key is not None and _would_pass_for_complete(doc, spans_key):
+        set_annotated_labels(doc, [])
     if record.id is not None:
         doc.user_data["id"] = record.id
     return doc
+
+
+def _would_pass_for_complete(doc: Doc, spans_key: str) -> bool:
+    """Beside a span group, missing tags mean "unknown" only in a Doc that has some O."""
+    if any(token.ent_iob_ == "O" for token in doc):
+        return False
+    covered = {token.i for span in doc.spans[spans_key] for token in span}
+    return len(covered) < len(doc)
 
 
 class _Aligner:
@@ -37,8 +62,20 @@ class _Aligner:
         self.edges = TokenEdges(doc, record.text)
         self.unknown: set[int] = set()
 
-    def annotate(self, record: Record) -> None:
-        entities = self._without_overlaps(self._spans(record.entities))
+    def annotate(self, record: Record, spans_key: str | None) -> None:
+        spans = self._distinct(self._spans(record.entities))
+        entities, others = self._outermost(spans)
+        if spans_key is not None:
+            self.doc.spans[spans_key] = sorted(spans, key=lambda span: (span.start, -span.end))
+        else:
+            for span in others:
+                what = "span that overlaps a longer or earlier one, dropped"
+                self.notes.warn(what, self._where_span(span), advice=KEEP_EVERY_SPAN)
+        if record.annotated_labels:
+            stretches = [(self.edges.touched(one), one.label) for one in record.annotated_labels]
+            self.doc.spans[ANNOTATED_LABELS_KEY] = [
+                Span(self.doc, tokens.start, tokens.stop, label) for tokens, label in stretches
+            ]
         if record.rejected:
             self.doc.spans[INCORRECT_SPANS_KEY] = self._spans(record.rejected)
         for mention in record.unknown:
@@ -53,6 +90,9 @@ class _Aligner:
 
     def where(self, mention: Mention) -> str:
         return f"{self.place}: {mention.label} {excerpt(self.text[mention.start : mention.end])}"
+
+    def _where_span(self, span: Span) -> str:
+        return self.where(Mention(span.start_char, span.end_char, span.label_))
 
     def _spans(self, annotated: list[Mention]) -> list[Span]:
         spans = []
@@ -86,22 +126,25 @@ class _Aligner:
         self.unknown.update(touched)
         return tokens
 
-    def _without_overlaps(self, spans: list[Span]) -> list[Span]:
-        """The longest span wins, then the first. What sticks out of a loser is unknown."""
-        kept: list[Span] = []
-        owners: dict[int, Span] = {}
+    def _distinct(self, spans: list[Span]) -> list[Span]:
+        distinct: dict[tuple[int, int, int], Span] = {}
+        for span in spans:
+            if distinct.setdefault((span.start, span.end, span.label), span) is not span:
+                self.notes.inform("span given twice, kept once", self._where_span(span))
+        return list(distinct.values())
+
+    def _outermost(self, spans: list[Span]) -> tuple[list[Span], list[Span]]:
+        """Winners and losers: the longest wins, then the first. What sticks out is unknown."""
+        winners: list[Span] = []
+        losers: list[Span] = []
+        taken: set[int] = set()
         for span in sorted(spans, key=len, reverse=True):
             tokens = range(span.start, span.end)
             # No shorter than this span, an earlier one cannot overlap it and miss both its ends.
-            winner = owners.get(tokens[0]) or owners.get(tokens[-1])
-            if winner is None:
-                kept.append(span)
-                owners.update(dict.fromkeys(tokens, span))
-                continue
-            where = self.where(Mention(span.start_char, span.end_char, span.label_))
-            if winner == span:
-                self.notes.inform("span given twice, kept once", where)
-            else:
-                self.notes.warn("span that overlaps a longer or earlier one, dropped", where)
+            if tokens[0] in taken or tokens[-1] in taken:
+                losers.append(span)
                 self.unknown.update(tokens)
-        return kept
+            else:
+                winners.append(span)
+                taken.update(tokens)
+        return winners, losers

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from ..runtime.errors import InputError
 
 _PLACES_SHOWN = 5
+KEEP_EVERY_SPAN = "To keep every span, convert with --spans-key sc and use `init --preset spans`."
 
 
 class Notes:
@@ -12,18 +13,20 @@ class Notes:
         self.strict = strict
         self.counts: Counter[str] = Counter()
         self.places: defaultdict[str, list[str]] = defaultdict(list)
+        self.advice: dict[str, str] = {}
 
-    def inform(self, what: str, where: str, count: int = 1) -> None:
+    def inform(self, what: str, where: str, count: int = 1, *, advice: str = "") -> None:
         """Count something that costs no entity annotation."""
         if count:
             self.counts[what] += count
             self.places[what].append(where)
+            self.advice[what] = advice
 
-    def warn(self, what: str, where: str, count: int = 1) -> None:
+    def warn(self, what: str, where: str, count: int = 1, *, advice: str = "") -> None:
         """Count something that changes or loses annotation, or refuse it if strict."""
         if count and self.strict:
-            raise InputError(f"{where}: --strict forbids this: {what}.")
-        self.inform(what, where, count)
+            raise InputError(f"{where}: --strict forbids this: {what}. {advice}".rstrip())
+        self.inform(what, where, count, advice=advice)
 
     def lines(self, *, every_place: bool = False) -> list[str]:
         lines = []
@@ -33,4 +36,6 @@ class Notes:
             lines.extend(f"    {place}" for place in shown)
             if len(shown) < len(places):
                 lines.append(f"    and {len(places) - len(shown)} more (--verbose lists all)")
+            if self.advice[what]:
+                lines.append(f"    {self.advice[what]}")
         return lines

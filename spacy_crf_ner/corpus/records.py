@@ -53,6 +53,8 @@ class Record:
     entities: list[Mention] = field(default_factory=list)
     rejected: list[Mention] = field(default_factory=list)
     unknown: list[Mention] = field(default_factory=list)
+    # The stretches that `set_annotated_labels` marked, where the format carries them.
+    annotated_labels: list[Mention] = field(default_factory=list)
     # Whether a token in no span is O. If not, nothing is known of it.
     complete: bool = True
     id: Identifier = None

@@ -19,7 +19,7 @@ MAX_NESTING = 100
 # Not str.splitlines, which also breaks at characters that may be tokens, such as U+2028.
 _LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r\n?|\n|\Z)")
 _OTHER_FILES = {
-    ".spacy": "a .spacy file needs no converting.",
+    ".spacy": "a .spacy file needs no converting, unless to a span group with --spans-key.",
     ".zip": "unpack this archive, and give its folder.",
     ".xlsx": "save this workbook as CSV.",
 }
@@ -37,6 +37,8 @@ class ReadOptions:
     sentence_column: int | None = None
     # The user's name for a field, by its role: {"text": "body"}.
     fields: Mapping[str, str] = field(default_factory=dict)
+    # The span group that is being made, if any. Layers that may overlap are then all read.
+    spans_key: str | None = None
 
 
 @dataclass(frozen=True)

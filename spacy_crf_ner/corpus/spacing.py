@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -77,16 +77,24 @@ def split_sentences(record: Record) -> list[Record]:
             tokens=[(start - origin, end - origin) for start, end in group],
             sentence_starts=[0],
             entities=[],
+            rejected=[],
             unknown=[],
+            annotated_labels=list(_clipped(record.annotated_labels, origin, group[-1][1])),
         )
         for origin, group in zip(origins, groups, strict=True)
     ]
-    for name in ("entities", "unknown"):
+    for name in ("entities", "rejected", "unknown"):
         for start, end, label, _ in getattr(record, name):
             index = bisect_right(origins, start) - 1
             moved = Mention(start - origins[index], end - origins[index], label)
             getattr(parts[index], name).append(moved)
     return parts
+
+
+def _clipped(spans: list[Mention], start: int, end: int) -> Iterator[Mention]:
+    for span in spans:
+        if span.start < end and start < span.end:
+            yield Mention(max(span.start, start) - start, min(span.end, end) - start, span.label)
 
 
 def by_character(spans: list[Mention], tokens: list[tuple[int, int]], first: int) -> list[Mention]:

@@ -49,6 +49,16 @@ def test_prints_a_summary_and_writes_what_spacy_trains_on():
     assert example.reference.user_data == {"id": "d0"}
 
 
+def test_spans_key_keeps_the_group_on_both_sides_of_the_split():
+    Path("in.txt").write_text(TEN_DOCUMENTS.replace("PER", "PER|B-NAME"))
+    output = run("in.txt a.spacy --lang xx --spans-key all --dev-fraction 0.3").output
+    assert "entities   21 (PER 7, NAME 7, LOC 7)" in output
+    assert 'all in doc.spans["all"], the 14 outermost in doc.ents' in output
+    for doc in docs("a.spacy") + docs("a.dev.spacy"):
+        assert [span.label_ for span in doc.spans["all"]] == ["PER", "NAME", "LOC"]
+    assert "part of the input" in run("a.spacy a.spacy --lang xx --spans-key all").stderr
+
+
 def test_dev_split_is_by_document_and_seeded():
     run("in.txt a.spacy --lang xx --by-sentence --dev-fraction 0.3")
     run("in.txt b.spacy --lang xx --dev-fraction 0.3 --dev-output same.spacy")

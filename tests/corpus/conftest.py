@@ -17,7 +17,7 @@ def convert(tmp_path_factory):
     """Convert a file's text, a list of JSONL records, or a dict of a folder's files."""
     pipeline = functools.cache(blank_pipeline)
 
-    def run(content, lang="en", *, strict=False, by_sentence=False, **reading):
+    def run(content, lang="en", *, strict=False, by_sentence=False, spans_key=None, **reading):
         aligning = {key: reading.pop(key) for key in ("align", "offsets", "ends") if key in reading}
         folder = tmp_path_factory.mktemp("corpus")
         if isinstance(content, list):
@@ -26,7 +26,7 @@ def convert(tmp_path_factory):
         for name, text in files.items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        nlp, notes, output = pipeline(lang), Notes(strict=strict), folder / "out.spacy"
+        nlp, notes, output = pipeline(lang), Notes(strict=strict), folder.with_suffix(".spacy")
         convert_corpus(
             folder if files is content else folder / "data",
             output,
@@ -35,6 +35,7 @@ def convert(tmp_path_factory):
             reading=ReadOptions(**reading),
             aligning=AlignOptions(**aligning),
             by_sentence=by_sentence,
+            spans_key=spans_key,
         )
         docs = list(read_docs(output, nlp.vocab))
         return SimpleNamespace(

@@ -74,7 +74,7 @@ def _sentence(
 
 
 def _word(row: Row, source: Source) -> TaggedWord:
-    return TaggedWord(source.where(row.line), row.cells[1], ENTITY_TAG.findall(row.cells[-1])[:1])
+    return TaggedWord(source.where(row.line), row.cells[1], ENTITY_TAG.findall(row.cells[-1]))
 
 
 def _are_tagged_alike(parts: list[TaggedWord]) -> bool:

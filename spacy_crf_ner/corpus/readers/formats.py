@@ -17,6 +17,7 @@ from .json_layouts import NAMES
 from .json_records import JSON_READERS, read_json
 from .record_rows import find_record_table, read_record_rows
 from .sentence_lines import read_segmented, read_word_tag
+from .spacy_docs import holds_only_docs, read_spacy_docs
 from .spreadsheets import read_spreadsheet
 from .webanno import read_webanno
 
@@ -37,6 +38,9 @@ def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) ->
     """Each document in a file or below a folder. A record's offsets are still as written."""
     if unknown := options.fields.keys() - NAMES.keys():
         raise InputError(f'--fields: "{min(unknown)}" is none of {", ".join(NAMES)}.')
+    if options.spans_key is not None and holds_only_docs(path):
+        yield from read_spacy_docs(path, options.fields.get("spans", options.spans_key), notes)
+        return
     for file in _data_files(path, options, notes):
         text = read_text(file, options.encoding).removeprefix(BYTE_ORDER_MARK)
         text = _without_code_fence(text)

@@ -217,9 +217,29 @@ def _unescaped(text: str) -> str:
 
 def _read_brackets(line: str, draft: _Draft, notation: re.Pattern[str]) -> None:
     position = 0
-    for match in notation.finditer(line):
-        draft.write(line[position : match.start()])
-        start, position = draft.length, match.end()
-        draft.write(match["words"].strip())
-        draft.close(start, match["label"])
+    for start, end, label in _bracket_marks(line, notation, draft.where):
+        draft.write(line[position:start])
+        position = end
+        if label:
+            draft.open.append(("", draft.length, label))
+        else:
+            draft.close(*draft.open.pop()[1:])
     draft.write(line[position:])
+
+
+def _bracket_marks(line: str, notation: re.Pattern[str], where: str) -> list[tuple[int, int, str]]:
+    """The bounds of each opening mark, with its label, and of each closing one."""
+    marks: list[tuple[int, int, str]] = []
+
+    def masked(match: re.Match[str]) -> str:
+        start = match.end("words") - len(match["words"].lstrip())
+        end = start + len(match["words"].strip())
+        marks.extend([(match.start(), start, match["label"]), (end, match.end(), "")])
+        return "~" * len(match[0])
+
+    # A pattern matches the innermost entities. Once they are masked, it matches those round them.
+    for _ in range(MAX_NESTING + 1):
+        line, found = notation.subn(masked, line)
+        if not found:
+            return sorted(marks)
+    raise InputError(f"{where}: entities are nested more than {MAX_NESTING} levels deep.")

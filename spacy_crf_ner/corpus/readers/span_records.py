@@ -83,7 +83,13 @@ def _read(fields: Fields, layout: Layout, where: str, source: Source) -> Record 
         if isinstance(listed := fields.values.get(key), list):
             source.notes.inform("relation or category, not read", where, len(listed))
     parse = SpanParser(record.text, where, source)
-    if candidates := span_fields(fields):
+    candidates = span_fields(fields)
+    groups = fields.values.get("spans")
+    if isinstance(groups, dict) and source.options.spans_key in groups and not fields.chosen:
+        # Doc.to_json() writes the group beside the entities.
+        add_spans(record, parse(fields.values.get("ents") or []), source)
+        spans = groups[source.options.spans_key]
+    elif candidates:
         spans = candidates[_annotated_field(candidates, layout, where, source)]
     elif _is_span(fields):
         # A span a row, with its text written out each time.

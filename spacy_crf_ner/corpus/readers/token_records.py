@@ -4,15 +4,18 @@ import re
 from typing import Any
 
 from ...runtime.errors import InputError
+from ..notes import KEEP_EVERY_SPAN
 from ..records import Passage
 from ..source import Source, shown
 from ..spacing import set_spacing, without_padding
-from .json_layouts import FIELDS_ADVICE, Fields
+from .json_layouts import FIELDS_ADVICE, Fields, plain_name
 from .json_spans import parse_id
 from .tagging import TAG, TaggedWord, tagged_sentence
 
 # PaddleNLP's files part their tokens and tags with U+0002.
 _SEPARATOR = re.compile(r"[\s\x02]+")
+# The name of a further list of tags, such as nested_ner_tags or tags_2.
+_FURTHER_LAYER = re.compile(r"nested|inner|outer|layer|level|^(ner|nertags?|tags?|labels?)\d+$")
 
 
 def tag_list(value: Any) -> list[str] | None:
@@ -63,6 +66,22 @@ def _are_tags(tags: list[Any], fields: Fields) -> bool:
     return any(isinstance(tag, str) and TAG.fullmatch(tag) for tag in tags)
 
 
+def _further_layers(fields: Fields, tags: list[Any], where: str, source: Source) -> list[list[Any]]:
+    layers = []
+    for key, value in fields.values.items():
+        layer = _FURTHER_LAYER.search(plain_name(key)) and (tag_list(value) or _scalars(value))
+        if not layer or layer == tags or "tags" in fields.chosen:
+            continue
+        if source.options.spans_key is None:
+            what = f"further layer of tags, {shown(key)}, not read"
+            source.notes.inform(what, where, advice=KEEP_EVERY_SPAN)
+        elif len(layer) != len(tags):
+            raise InputError(f"{where}: {shown(key)} has {len(layer)} tags, not {len(tags)}.")
+        else:
+            layers.append(layer)
+    return layers
+
+
 def read_tokens(value: Any, where: str, source: Source) -> Passage | None:
     fields = Fields(value if isinstance(value, dict) else {}, source.options.fields)
     found = tokens_and_tags(fields)
@@ -79,11 +98,14 @@ def read_tokens(value: Any, where: str, source: Source) -> Passage | None:
     for word in words:
         if not isinstance(word, str):
             raise InputError(f"{where}: the token {shown(word)} is not a string.")
-    tags = ["-" if tag is None else str(tag).strip().removesuffix(".0") for tag in tags]
+    layers = [
+        ["-" if tag is None else str(tag).strip().removesuffix(".0") for tag in layer]
+        for layer in [tags, *_further_layers(fields, tags, where, source)]
+    ]
     sentence = tagged_sentence(
         (
-            TaggedWord(where, without_padding(word), (tag,))
-            for word, tag in zip(words, tags, strict=True)
+            TaggedWord(where, without_padding(word), cells)
+            for word, *cells in zip(words, *layers, strict=True)
         ),
         source,
     )

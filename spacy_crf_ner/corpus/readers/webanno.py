@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from ...runtime.errors import InputError
+from ..notes import KEEP_EVERY_SPAN
 from ..records import Mention, Record, Sentence, Task
 from ..source import Source, excerpt
 from ..spacing import by_character, join_sentences, without_padding
@@ -37,16 +38,15 @@ class _Feature(NamedTuple):
 
 def read_webanno(source: Source) -> Iterator[Record]:
     features, rows = _parse(source)
-    column = _label_column(features, rows, source) if rows else None
-    if column is None:
+    columns = _label_columns(features, rows, source) if rows else {}
+    if not columns:
         source.notes.warn("file with no layer of entities, skipped", str(source.path))
         return
     words = list(_words(rows, source))
     first_at = {word.start: index for index, word in enumerate(words)}
     last_at = {word.end: index for index, word in enumerate(words)}
-    feature = features[column - _FIRST_FEATURE]
     spans: dict[object, Mention] = {}
-    for row in rows:
+    for (column, feature), row in product(columns.items(), rows):
         for place, (value, number) in enumerate(_annotations(row, column, source)):
             if row.start == row.end:
                 source.notes.warn("span with no text, skipped", source.where(row.line))
@@ -55,7 +55,7 @@ def read_webanno(source: Source) -> Iterator[Record]:
             unnamed = "" if feature.name else feature.layer.rpartition(".")[2]
             label = unnamed if value == "*" else _unescaped(value)
             span = Mention(first_at[row.start], last_at[row.end] + 1, label)
-            first = spans.get(key := number or (row.line, place), span)
+            first = spans.get(key := (column, number or (row.line, place)), span)
             spans[key] = first._replace(end=max(first.end, span.end))
     yield _record(words, list(spans.values()), source)
 
@@ -77,12 +77,15 @@ def _parse(source: Source) -> tuple[list[_Feature], list[_Row]]:
     return features, rows
 
 
-def _label_column(features: list[_Feature], rows: list[_Row], source: Source) -> int | None:
+def _label_columns(
+    features: list[_Feature], rows: list[_Row], source: Source
+) -> dict[int, _Feature]:
+    """One column, or for a span group one of each layer."""
     columns = dict(enumerate(features, _FIRST_FEATURE))
     if source.options.tag_column:
         if source.options.tag_column - 1 not in columns:
             raise InputError(f"{source.path}: --tag-column must be one of {_listed(columns)}.")
-        return source.options.tag_column - 1
+        return {source.options.tag_column - 1: columns[source.options.tag_column - 1]}
     # The other built-in layers hold POS tags, lemmas and the like.
     columns = {
         column: feature
@@ -95,20 +98,33 @@ def _label_column(features: list[_Feature], rows: list[_Row], source: Source) ->
         return {value for row in rows for value, _ in _annotations(row, column, source)}
 
     used = {column: feature for column, feature in columns.items() if values(column)}
-    built_in = {c: feature for c, feature in used.items() if feature.layer.endswith(_NAMED_ENTITY)}
-    if len({feature.layer for feature in used.values()}) == 1:
-        labelled = {column: feature for column, feature in used.items() if values(column) != {"*"}}
+    layers = list(dict.fromkeys(feature.layer for feature in used.values()))
+    if len(layers) > 1 and source.options.spans_key is not None:
+        what = "file with several layers, all read (choose one with --tag-column)"
+        source.notes.inform(what, str(source.path))
+    elif len(layers) > 1:
+        layers = [layer for layer in layers if layer.endswith(_NAMED_ENTITY)]
+        if len(layers) != 1:
+            raise InputError(f"{_ambiguous(used, source)} {KEEP_EVERY_SPAN}")
+        what = "file with other layers, not read (see --tag-column)"
+        source.notes.warn(what, str(source.path), advice=KEEP_EVERY_SPAN)
+    chosen: dict[int, _Feature] = {}
+    for layer in layers:
+        own = {column: feature for column, feature in used.items() if feature.layer == layer}
+        labelled = {column: feature for column, feature in own.items() if values(column) != {"*"}}
         named = {c: f for c, f in labelled.items() if f.name.lower() in _LABEL_FEATURES}
-        used = named or labelled or dict([min(used.items())])
-    elif len(built_in) == 1:
-        source.notes.warn("file with other layers, not read (see --tag-column)", str(source.path))
-        used = built_in
-    if len(used) > 1:
-        raise InputError(
-            f"{source.path}: the labels may be in column {_listed(used)}. "
-            "Choose one with --tag-column."
-        )
-    return next(iter(used or columns), None)
+        own = named or labelled or dict([min(own.items())])
+        if len(own) > 1:
+            raise InputError(_ambiguous(own, source))
+        chosen |= own
+    return chosen or dict(list(columns.items())[:1])
+
+
+def _ambiguous(columns: dict[int, _Feature], source: Source) -> str:
+    return (
+        f"{source.path}: the labels may be in column {_listed(columns)}. "
+        "Choose one with --tag-column."
+    )
 
 
 def _listed(columns: dict[int, _Feature]) -> str:

@@ -1,0 +1,49 @@
+"""A .spacy file, whose entities and span group are to become one group."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from spacy.tokens import Doc, Span
+from spacy.vocab import Vocab
+
+from ...training.annotated_labels import ANNOTATED_LABELS_KEY
+from ..docbin import read_docs
+from ..docs import INCORRECT_SPANS_KEY
+from ..notes import Notes
+from ..records import Mention, Record
+from ..source import excerpt
+
+
+def holds_only_docs(path: Path) -> bool:
+    files = path.rglob("[!.]*") if path.is_dir() else [path]
+    return {file.suffix for file in files if file.is_file()} == {".spacy"}
+
+
+def read_spacy_docs(path: Path, group: str, notes: Notes) -> Iterator[Record]:
+    for number, doc in enumerate(read_docs(path, Vocab()), 1):
+        where = f"{path} (document {number})"
+        for key, spans in doc.spans.items():
+            if spans and key not in (group, INCORRECT_SPANS_KEY, ANNOTATED_LABELS_KEY):
+                notes.warn(f"span group {excerpt(key)}, not read (see --fields spans=NAME)", where)
+        yield _record(doc, group, where, notes)
+
+
+def _record(doc: Doc, group: str, where: str, notes: Notes) -> Record:
+    record = Record(where, doc.text, id=doc.user_data.get("id"), format="spacy")
+    record.tokens = [(token.idx, token.idx + len(token)) for token in doc]
+    if doc.has_annotation("SENT_START"):
+        record.sentence_starts = [token.i for token in doc if token.is_sent_start or not token.i]
+    spans = dict.fromkeys(_mentions([*doc.ents, *doc.spans.get(group, ())]))
+    record.entities = [span for span in spans if span.label]
+    record.unknown = [span for span in spans if not span.label]
+    notes.warn("span with no label, its tokens left unknown", where, len(record.unknown))
+    # Gold for spancat has a group, and says nothing in its entity tags.
+    if group not in doc.spans or any(token.ent_iob_ == "O" for token in doc):
+        record.unknown += [Mention(*record.tokens[t.i], "") for t in doc if not t.ent_iob]
+    record.rejected = _mentions(doc.spans.get(INCORRECT_SPANS_KEY, ()))
+    record.annotated_labels = _mentions(doc.spans.get(ANNOTATED_LABELS_KEY, ()))
+    return record
+
+
+def _mentions(spans: Iterable[Span]) -> list[Mention]:
+    return [Mention(span.start_char, span.end_char, span.label_) for span in spans]
