@@ -1,7 +1,7 @@
 """From annotated files to .spacy files, with a summary of what went in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from unicodedata import normalize
@@ -77,6 +77,7 @@ def convert_corpus(
     annotated_labels: Sequence[str] | None = None,
     dev: DevSplit | None = None,
     spans_key: str | None = None,
+    on_doc: Callable[[Doc, Record], None] = lambda doc, record: None,
 ) -> dict[Path, Output]:
     """Write the .spacy file, or two with `dev`. On any error nothing is written.
 
@@ -104,6 +105,7 @@ def convert_corpus(
             if annotated_labels is not None:
                 _note_other_labels(_entities(doc, spans_key), annotated_labels, record.where, notes)
             outputs[paths[held_out]].add(doc, record)
+            on_doc(doc, record)
     if not all(len(output.docbin) for output in outputs.values()):
         cause = "found no annotated text"
         if any(len(output.docbin) for output in outputs.values()):
