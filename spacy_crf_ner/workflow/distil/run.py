@@ -51,6 +51,7 @@ def distil(
     lang: str,
     train: Path | None = None,
     dev: Path | None = None,
+    exclude: Collection[str] = (),
     preset: str = "default",
     map: Mapping[str, str] | None = None,
     drop: Collection[str] = (),
@@ -106,6 +107,7 @@ def distil(
     if spoken - annotated:
         silence_other_labels([*gold, *dev_docs], annotated)
     taught.leave_out(doc.text for doc in (*gold, *dev_docs))
+    taught.leave_out(exclude)  # Such as the texts of a test split.
     if dev_docs:
         reference = dev_docs
     else:
