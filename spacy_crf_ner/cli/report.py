@@ -26,25 +26,34 @@ def report(
 ) -> None:
     """Write one HTML page on what a pipeline gets wrong, and how far to trust its confidence."""
     from ..corpus import read_docs
-    from ..evaluation.data_check import set_aside_stalling
+    from ..evaluation.analysis import Sample, was_entity_in
+    from ..evaluation.data_check import set_aside_stalling, text_key, where
     from ..evaluation.page import render_report
     from ..pipeline.inference import annotate_examples
-    from ..pipeline.loading import load_pipeline
+    from ..pipeline.loading import find_recogniser, load_pipeline
 
     protect_inputs(output, model, data, train)
     if output.is_file() and not _is_page(output):
         raise InputError(f"{output}: it exists and is not an HTML page. Give another name.")
     nlp = load_pipeline(model, gpu_id)
-    gold, left_out = set_aside_stalling(nlp, read_docs(data, nlp.vocab))
-    for cause in left_out:
-        typer.echo(f"Warning: {data}: {cause}", err=True)
-    examples = annotate_examples(nlp, progress(gold))
-    training = None if train is None else read_docs(train, nlp.vocab)
-    page = render_report(nlp, examples, training, title=data.name, left_out=left_out)
+    spans_key = find_recogniser(nlp).spans_key
+    gold, warnings = set_aside_stalling(nlp, read_docs(data, nlp.vocab))
+    seen = None
+    if train is not None:
+        training = list(read_docs(train, nlp.vocab))
+        seen, texts = was_entity_in(training, spans_key), {text_key(doc.text) for doc in training}
+        if leaked := sum(text_key(doc.text) in texts for doc in gold if len(doc)):
+            warnings.append(f"{leaked} documents are in {train.name} too, and flatter the score.")
+    for warning in warnings:
+        typer.echo(f"Warning: {data}: {warning}", err=True)
+    places = [where(doc, index) for index, doc in enumerate(gold)]
+    sample = Sample(annotate_examples(nlp, progress(gold)), spans_key, range(len(gold)), places)
+    page, total = render_report(nlp, sample, title=data.name, seen=seen, warnings=warnings)
     with atomic_output(output) as draft:
         draft.write_text(
             page, "utf-8", errors="backslashreplace"
         )  # A file's name may not be UTF-8.
+    typer.echo(f"{total} on {data}")
     typer.echo(f"Wrote {output}")
 
 

@@ -9,10 +9,24 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
+from ..runtime.entities import entities_of
 from ..training.scoring import match_entities
+from .intervals import f1_interval
 
 ERROR_KINDS = ("missed", "spurious", "wrong edge", "wrong label")
-_RESAMPLES = 1000
+# In the user data of a gold Doc that cannot hold every span as it was annotated, because of its
+# tokens or an overlap: `[start_char, end_char, label]` for each one that was.
+ANNOTATED_SPANS_KEY = "crf_ner_annotated_spans"
+
+
+class Sample(NamedTuple):
+    """Examples that have been through a pipeline."""
+
+    examples: Sequence[Example]
+    spans_key: str | None
+    groups: Sequence[int]  # for each Example; those of a group are resampled together
+    places: Sequence[str]  # for each Example, where its reader finds it
+    trained_share: float = 1.0  # see `f1_interval`
 
 
 class Mention(NamedTuple):
@@ -33,62 +47,97 @@ class Row(NamedTuple):
     score: PRFScore
     interval: tuple[float, float]  # for F1: 95%, by resampling Docs
 
+    def __str__(self) -> str:
+        low, high = (100 * bound for bound in self.interval)
+        return f"F1 {100 * self.score.fscore:.1f} (95% interval {low:.1f} to {high:.1f})"
 
-def mentions(examples: Sequence[Example]) -> tuple[list[Mention], list[Mention]]:
+
+def mentions(sample: Sample) -> tuple[list[Mention], list[Mention]]:
     """Predicted and gold."""
+    examples = sample.examples
     predicted, gold = (
         [Mention(e.doc, Span(docs[e.doc], e.start, e.end, e.label), e.matched) for e in entities]
         for entities, docs in zip(
-            match_entities(examples),
+            match_entities(examples, sample.spans_key),
             ([eg.predicted for eg in examples], [eg.reference for eg in examples]),
             strict=True,
         )
     )
+    judged = {(mention.doc, characters(mention.span)) for mention in predicted}
+    redone = {doc for doc, eg in enumerate(examples) if ANNOTATED_SPANS_KEY in eg.y.user_data}
+    predicted, gold = ([m for m in side if m.doc not in redone] for side in (predicted, gold))
+    for doc in sorted(redone):
+        reference = examples[doc].reference
+        annotated = set(map(tuple, reference.user_data[ANNOTATED_SPANS_KEY]))
+        found = {characters(s): s for s in entities_of(examples[doc].predicted, sample.spans_key)}
+        covered = np.zeros(len(reference.text), bool)
+        for start, end, label in sorted(annotated):
+            covered[start:end] = True
+            span = reference.char_span(start, end, label, alignment_mode="expand")
+            gold.append(Mention(doc, span, (start, end, label) in found))
+        # Training took the tokens of a lost span as unknown, but they are known well enough.
+        predicted += [
+            Mention(doc, span, key in annotated)
+            for key, span in found.items()
+            if (doc, key) in judged or covered[key[0] : key[1]].any()
+        ]
     return predicted, gold
 
 
-def score_row(name: str, predicted: list[Mention], gold: list[Mention], docs: int) -> Row:
+def characters(span: Span) -> tuple[int, int, str]:
+    return span.start_char, span.end_char, span.label_
+
+
+def score_row(name: str, predicted: list[Mention], gold: list[Mention], sample: Sample) -> Row:
     outcomes = (
         [mention.doc for mention in predicted if mention.matched],
         [mention.doc for mention in predicted if not mention.matched],
         [mention.doc for mention in gold if not mention.matched],
     )
-    counts = np.stack([np.bincount(np.array(found, int), minlength=docs) for found in outcomes], 1)
-    # Docs with equal counts are alike, so drawing how many of each kind is drawing Docs.
-    kinds, frequency = np.unique(counts, axis=0, return_counts=True)
-    drawn = np.random.default_rng(0).multinomial(docs, frequency / docs, _RESAMPLES) @ kinds
-    drawn = drawn[drawn.any(1)]
-    f_scores = 2 * drawn[:, 0] / (drawn.sum(1) + drawn[:, 0]) if len(drawn) else np.zeros(1)
-    low, high = np.percentile(f_scores, [2.5, 97.5])
+    names, groups = np.unique(sample.groups, return_inverse=True)
+    counts = np.stack([np.bincount(groups[docs], minlength=len(names)) for docs in outcomes], 1)
     tp, fp, fn = map(len, outcomes)
-    return Row(name, PRFScore(tp=tp, fp=fp, fn=fn), (low, high))
+    return Row(name, PRFScore(tp=tp, fp=fp, fn=fn), f1_interval(counts, sample.trained_share))
 
 
-def rows_by_label(predicted: list[Mention], gold: list[Mention], docs: int) -> list[Row]:
+def rows_by_label(predicted: list[Mention], gold: list[Mention], sample: Sample) -> list[Row]:
     """The commonest label first."""
     support = Counter(mention.span.label_ for mention in gold)
     support.update(dict.fromkeys(sorted({mention.span.label_ for mention in predicted}), 0))
     labels = [label for label, _ in support.most_common()]
-    return _rows(predicted, gold, docs, lambda span: span.label_, labels)
+    return _rows(predicted, gold, sample, lambda span: span.label_, labels)
 
 
 def rows_by_novelty(
-    predicted: list[Mention], gold: list[Mention], docs: int, seen: Callable[[Span], bool]
+    predicted: list[Mention], gold: list[Mention], sample: Sample, seen: Callable[[Span], bool]
 ) -> list[Row]:
     return _rows(
-        predicted, gold, docs, lambda span: "Seen" if seen(span) else "Unseen", ["Seen", "Unseen"]
+        predicted, gold, sample, lambda span: "Seen" if seen(span) else "Unseen", ["Seen", "Unseen"]
     )
 
 
-def was_entity_in(training: Iterable[Doc]) -> Callable[[Span], bool]:
-    known = {_name(entity) for doc in training for entity in doc.ents}
+def was_entity_in(training: Iterable[Doc], spans_key: str | None) -> Callable[[Span], bool]:
+    known = {_name(entity) for doc in training for entity in entities_of(doc, spans_key)}
     return lambda span: _name(span) in known
+
+
+def recall_by_nesting(gold: list[Mention]) -> dict[str, PRFScore]:
+    """Of outer spans, and of inner ones: those inside a longer one."""
+    scores = {"outer": PRFScore(), "inner": PRFScore()}
+    furthest: dict[int, Span] = {}
+    for doc, span, matched in sorted(gold, key=lambda m: (m.span.start, -m.span.end)):
+        if span.end > furthest.setdefault(doc, span).end:
+            furthest[doc] = span
+        score = scores["inner" if len(span) < len(furthest[doc]) else "outer"]
+        score.tp += matched
+        score.fn += not matched
+    return scores
 
 
 def _rows(
     predicted: list[Mention],
     gold: list[Mention],
-    docs: int,
+    sample: Sample,
     name_of: Callable[[Span], str],
     names: list[str],
 ) -> list[Row]:
@@ -96,24 +145,31 @@ def _rows(
     for side, found in enumerate((predicted, gold)):
         for mention in found:
             groups[name_of(mention.span)][side].append(mention)
-    return [score_row(name, *sides, docs) for name, sides in groups.items()]
+    return [score_row(name, *sides, sample) for name, sides in groups.items()]
 
 
 def mistakes(predicted: list[Mention], gold: list[Mention]) -> list[Mistake]:
-    """Each wrong prediction is paired with the first missed gold entity that it overlaps."""
-    unpaired = defaultdict(list)
-    for mention in reversed(gold):
+    """A wrong prediction pairs with a missed entity: of its bounds, or the first it overlaps."""
+    by_bounds = defaultdict(list)
+    for mention in gold:
         if not mention.matched:
-            unpaired[mention.doc].append(mention.span)
-    found = []
-    for doc, span, _ in (mention for mention in predicted if not mention.matched):
+            by_bounds[_bounds(mention)].append(mention.span)
+    found, others = [], []
+    for mention in (mention for mention in predicted if not mention.matched):
+        rivals = by_bounds[_bounds(mention)]
+        if rivals and rivals[-1].label != mention.span.label:
+            found.append(Mistake("wrong label", mention.doc, rivals.pop(), mention.span))
+        else:
+            others.append(mention)
+    unpaired = defaultdict(list)
+    for (doc, *_), spans in sorted(by_bounds.items(), reverse=True):
+        unpaired[doc] += spans
+    for doc, span, _ in others:
         waiting = unpaired[doc]
         while waiting and waiting[-1].end_char <= span.start_char:
             found.append(Mistake("missed", doc, waiting.pop(), None))
         if waiting and waiting[-1].start_char < span.end_char:
-            other = waiting.pop()
-            kind = "wrong label" if _name(other) == _name(span) else "wrong edge"
-            found.append(Mistake(kind, doc, other, span))
+            found.append(Mistake("wrong edge", doc, waiting.pop(), span))
         else:
             found.append(Mistake("spurious", doc, None, span))
     return found + [
@@ -137,3 +193,10 @@ def confusion(gold: list[Mention], errors: list[Mistake]) -> Counter[tuple[str |
 
 def _name(span: Span) -> str:
     return "".join(span.text.casefold().split())
+
+
+def _bounds(mention: Mention) -> tuple[int, int, int]:
+    """Its Doc and its characters, without whitespace at an edge."""
+    text = mention.span.text
+    start = mention.span.end_char - len(text.lstrip())
+    return mention.doc, start, start + len(text.strip())

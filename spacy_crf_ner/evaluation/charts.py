@@ -1,11 +1,10 @@
-"""The report's two charts, as inline SVG. They hold none of the user's text."""
+"""The report's two charts, as inline SVG. They need Matplotlib, and hold no user's text."""
 
 from io import StringIO
 from typing import Any
 
 import numpy as np
 
-from ..runtime.errors import InputError
 from ..training.calibration import Reliability
 
 _INK = "#1f6f8b"
@@ -37,10 +36,8 @@ def threshold_chart(confidence: np.ndarray, right: np.ndarray, gold_entities: in
 
 
 def _axes(x_label: str, y_label: str) -> Any:
-    try:
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise InputError('the report needs Matplotlib: pip install "matplotlib".') from None
+    from matplotlib.figure import Figure
+
     axes = Figure(figsize=(4.6, 3.4), layout="constrained").subplots()
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.spines[["top", "right"]].set_visible(False)

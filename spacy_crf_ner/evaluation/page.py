@@ -1,7 +1,7 @@
 """The HTML report: one file, with no script and nothing to fetch."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from html import escape
 from typing import Any
@@ -9,21 +9,20 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from spacy import displacy
 from spacy.language import Language
-from spacy.tokens import Doc, Span
-from spacy.training import Example
+from spacy.tokens import Span
 
 from ..architectures.model import has_own_embedder, knows_words
 from ..pipeline.loading import find_recogniser
+from ..runtime.entities import entities_of
 from ..runtime.errors import InputError
 from ..training.calibration import reliability
 from . import analysis
 from .charts import reliability_chart, threshold_chart
-from .data_check import where
+from .excerpts import excerpt
+from .label_errors import Suspect
 
-_MISTAKES_SHOWN = 25
-_CONTEXT_CHARACTERS = 80
+_MISTAKES_SHOWN, _SUSPECTS_SHOWN = 25, 50
 # A grid grows with the square of its side. Past these sizes, its most telling cells are listed.
 _GRID_LABELS = 30
 _GRID_TAGS = 81
@@ -33,55 +32,72 @@ _PALETTE = ["#bfe3ef", "#ffd9b3", "#d5ecc2", "#e3d4f2", "#f9d0d6", "#fbefb0", "#
 
 def render_report(
     nlp: Language,
-    examples: Sequence[Example],
-    training: Iterable[Doc] | None,
+    sample: analysis.Sample,
+    *,
     title: str,
-    left_out: Sequence[str] = (),
-) -> str:
-    """`examples` have been through the pipeline."""
-    predicted, gold = analysis.mentions(examples)
+    seen: Callable[[Span], bool] | None,
+    method: str = "",
+    warnings: Sequence[str] = (),
+    suspects: Sequence[tuple[str, Suspect]] = (),
+    curve: Sequence[analysis.Row] = (),
+) -> tuple[str, analysis.Row]:
+    """The page, and its headline. `title` names the split, and `method` says how it was kept apart.
+
+    `seen` tells whether training had an entity with a span's text. Each suspect has its place.
+    """
+    predicted, gold = analysis.mentions(sample)
     if not predicted and not gold:
         raise InputError(
             f"{title}: no entity is annotated or predicted, so there is nothing to score."
         )
-    errors, docs = analysis.mistakes(predicted, gold), len(examples)
-    by_label = analysis.rows_by_label(predicted, gold, docs)
+    errors, total = (
+        analysis.mistakes(predicted, gold),
+        analysis.score_row("All", predicted, gold, sample),
+    )
+    by_label = analysis.rows_by_label(predicted, gold, sample)
     labels = [row.name for row in by_label]
     colours = {escape(name): _PALETTE[index % len(_PALETTE)] for index, name in enumerate(labels)}
     kinds = Counter(error.kind for error in errors)
     scored = [(_confidence(error.predicted), error) for error in errors if error.predicted]
     scored.sort(key=lambda pair: -(pair[0] or 0))
     model = find_recogniser(nlp).model
-    seen = partial(knows_words, model) if training is None else analysis.was_entity_in(training)
+    known = seen or (partial(knows_words, model) if has_own_embedder(model) else None)
+    show = partial(excerpt, colours=colours, overlapping=sample.spans_key is not None)
+
+    def both_readings(error: analysis.Mistake) -> list[Markup]:
+        docs = sample.examples[error.doc].reference, sample.examples[error.doc].predicted
+        return [show(doc, entities_of(doc, sample.spans_key), error.predicted) for doc in docs]
+
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
-    return environment.get_template("page.html.jinja").render(
+    page = environment.get_template("page.html.jinja").render(
         title=title,
+        method=method,
         lang=nlp.lang,
-        docs=docs - len(left_out),
-        left_out=left_out,
-        total=analysis.score_row("All", predicted, gold, docs),
+        docs=sum(bool(len(example)) for example in sample.examples),
+        warnings=warnings,
+        total=total,
         by_label=by_label,
-        by_novelty=analysis.rows_by_novelty(predicted, gold, docs, seen)
-        if training is not None or has_own_embedder(model)
-        else None,
-        has_training=training is not None,
+        by_nesting=analysis.recall_by_nesting(gold),
+        by_novelty=known and analysis.rows_by_novelty(predicted, gold, sample, known),
+        has_training=seen is not None,
+        curve=curve,
         kinds={kind: kinds[kind] for kind in analysis.ERROR_KINDS},
         confusion=_confusion(labels, analysis.confusion(gold, errors)),
         confidence=_confidence_section(predicted, len(gold)),
         transitions=_transitions(nlp),
         mistakes=[
-            {
-                "kind": error.kind,
-                "confidence": confidence,
-                "where": where(examples[error.doc].reference, error.doc),
-                "gold": _excerpt(examples[error.doc].reference, error.predicted, colours),
-                "predicted": _excerpt(examples[error.doc].predicted, error.predicted, colours),
-            }
+            (error.kind, confidence, sample.places[error.doc], *both_readings(error))
             for confidence, error in scored[:_MISTAKES_SHOWN]
         ],
+        suspect_count=len(suspects),
+        suspects=[
+            ("", probability, place, *(show(stretch.doc, spans, stretch) for spans in readings))
+            for place, (probability, _, stretch, *readings) in suspects[:_SUSPECTS_SHOWN]
+        ],
     )
+    return page, total
 
 
 def _confidence(span: Span) -> float | None:
@@ -94,11 +110,11 @@ def _confidence_section(predicted: list[analysis.Mention], gold: int) -> dict[st
         return None
     confidence, right = np.array(pairs).T
     bins = reliability(confidence, right)
-    return {
-        "error": bins.error,
-        "reliability": Markup(reliability_chart(bins)),
-        "thresholds": Markup(threshold_chart(confidence, right, gold)),
-    }
+    try:
+        charts = [reliability_chart(bins), threshold_chart(confidence, right, gold)]
+    except ImportError:
+        charts = []
+    return {"bins": bins, "charts": list(map(Markup, charts))}
 
 
 def _confusion(labels: list[str], counts: Counter[tuple[str | None, str | None]]) -> dict[str, Any]:
@@ -108,8 +124,11 @@ def _confusion(labels: list[str], counts: Counter[tuple[str | None, str | None]]
     return {"commonest": wrong[:_CELLS_LISTED], "pairs": len(wrong)}
 
 
-def _transitions(nlp: Language) -> dict[str, Any]:
-    prediction = find_recogniser(nlp).predict([])
+def _transitions(nlp: Language) -> dict[str, Any] | None:
+    """None for `crf_spans`, whose chains have no moves from one label to another."""
+    if (recogniser := find_recogniser(nlp)).spans_key is not None:
+        return None
+    prediction = recogniser.predict([])
     scores = prediction.lattice.transitions
     tags = prediction.tags.names
     if len(tags) > _GRID_TAGS:
@@ -120,27 +139,3 @@ def _transitions(nlp: Language) -> dict[str, Any]:
     largest = max(1e-9, abs(scores[np.isfinite(scores)]).max())
     rows = [[float(score) if np.isfinite(score) else None for score in row] for row in scores]
     return {"tags": tags, "rows": rows, "largest": largest}
-
-
-def _excerpt(doc: Doc, focus: Any, colours: dict[str, str]) -> Markup:
-    """The text around `focus` in displaCy, which escapes text but not labels."""
-    text = doc.text
-    left = max(0, focus.start_char - _CONTEXT_CHARACTERS)
-    right = min(len(text), focus.end_char + _CONTEXT_CHARACTERS)
-    entities = [
-        entity for entity in doc.ents if entity.end_char > left and entity.start_char < right
-    ]
-    # Neither an entity nor a word is cut in two.
-    words = doc.char_span(left, right, alignment_mode="expand")
-    assert words is not None
-    whole = [words, *entities]
-    left, right = min(span.start_char for span in whole), max(span.end_char for span in whole)
-    before, after = "… " * bool(text[:left].strip()), " …" * bool(text[right:].strip())
-    shift = len(before) - left
-    marks = [
-        {"start": e.start_char + shift, "end": e.end_char + shift, "label": escape(e.label_)}
-        for e in entities
-    ]
-    shown = {"text": before + text[left:right] + after, "ents": marks}
-    options = {"colors": colours}
-    return Markup(displacy.render(shown, style="ent", manual=True, jupyter=False, options=options))

@@ -58,7 +58,8 @@ def test_the_interval_is_that_of_resampling_docs():
     side = [analysis.Mention(doc, span, bool(matched)) for doc, matched in enumerate(right)]
     resampled = [generator.choice(right, 300).mean() for _ in range(2000)]
     expected = np.percentile(resampled, [2.5, 97.5])
-    assert analysis.score_row("", side, side, 300).interval == pytest.approx(expected, abs=0.012)
+    sample = analysis.Sample([], None, range(300), [])
+    assert analysis.score_row("", side, side, sample).interval == pytest.approx(expected, abs=0.012)
 
 
 def test_many_labels_give_lists_and_no_grids(cli):
