@@ -37,14 +37,17 @@ def calibrate(
         raise InputError(f"{output}: it exists and is not a pipeline, so it will not be replaced.")
     nlp = load_pipeline(model, gpu_id)
     result = calibration.calibrate(nlp, progress(read_docs(dev, nlp.vocab)))
+    if nlp.meta.get("performance"):
+        nlp.meta.setdefault("performance_split", "dev")
     with atomic_output(output) as draft:
         nlp.to_disk(draft)
         for other in output.iterdir() if in_the_way else ():  # such as a licence or a README
             if not (draft / other.name).exists():
                 (shutil.copytree if other.is_dir() else shutil.copy2)(other, draft / other.name)
-    typer.echo(f"Temperature {result.temperature}, fitted on {result.entities} entities")
+    typer.echo(f"Temperature {result.temperature}, fitted on {result.entities} entities of {dev}")
     typer.echo(
-        f"Calibration error: {result.error_before:.4f} before, {result.error_after:.4f} after"
+        f"Calibration error: {result.error_before:.4f} before, {result.error_after:.4f} after, "
+        "on that same dev data"
     )
     if result.entities < _FEW_ENTITIES:
         typer.echo(f"Warning: under {_FEW_ENTITIES} entities are too few for a firm fit.", err=True)

@@ -27,6 +27,12 @@ from .wheels import write_wheel
 
 _PLUGIN = "spacy_crf_ner"
 _NAME = re.compile(r"[A-Za-z0-9_]*[A-Za-z0-9]")
+_SETTINGS = ("spans_key", "threshold", "set_ents")
+_SCORES = ("ents_", "spans_", "token_")
+_SPLITS = {
+    "dev": "on the dev split, which chose the model",
+    "cross-validation": "by cross-validation",
+}
 _INIT = '''"""A spaCy pipeline, exported by spacy-crf-ner."""
 
 from pathlib import Path
@@ -51,6 +57,7 @@ _ENTRY_POINTS = """[spacy_models]
 
 [spacy_factories]
 {package}_crf_ner = {package}.runtime.standalone:make_recogniser
+{package}_crf_spans = {package}.runtime.standalone:make_span_recogniser
 
 [spacy_tokenizers]
 {package}.Tokenizer.v1 = {package}.runtime.standalone:make_tokenizer_v1
@@ -62,10 +69,7 @@ def export(
     model: str | Path, folder: Path, *, name: str, version: str = "0.1.0", test: Path | None = None
 ) -> Path:
     """Write the wheel of `{lang}_{name}` under `folder`. With `test`, record its scores there."""
-    if not _NAME.fullmatch(name):
-        raise InputError(
-            f'--name takes letters and digits, with underscores between them, not "{name}".'
-        )
+    check_name(name)
     try:
         version = str(Version(version))
     except InvalidVersion:
@@ -94,6 +98,14 @@ def export(
         )
 
 
+def check_name(name: str) -> str:
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            f'--name takes letters and digits, with underscores between them, not "{name}".'
+        )
+    return name
+
+
 def _own_pipes(nlp: Language) -> dict[str, CrfPipe]:
     return {name: pipe for name, pipe in nlp.components if isinstance(pipe, CrfPipe)}
 
@@ -115,7 +127,7 @@ def _standalone_config(nlp: Language, package: str, model: str | Path) -> Config
     config = DEFAULT_CONFIG.copy()
     config.update(nlp=source["nlp"], components=source["components"])
     for name, pipe in pipes.items():
-        settings = {key: pipe.cfg[key] for key in ("threshold",) if key in pipe.cfg}
+        settings = {key: pipe.cfg[key] for key in _SETTINGS if key in pipe.cfg}
         factory = f"{package}_{nlp.get_pipe_meta(name).factory}"
         config["components"][name] = {"factory": factory, **settings}
     tokenizer = config["nlp"]["tokenizer"]
@@ -140,13 +152,13 @@ def _meta(
     nlp: Language, config: Config, name: str, version: str, test: Path | None
 ) -> dict[str, Any]:
     # `spacy train` records the scores of the split that chose the checkpoint.
-    scores = {"dev": nlp.meta.get("performance")}
+    scores = {nlp.meta.get("performance_split", "dev"): nlp.meta.get("performance")}
     if test is not None:
         scores["test"] = nlp.evaluate(
             [make_example(nlp, doc) for doc in read_docs(test, nlp.vocab)]
         )
     scores = {
-        split: {key: value for key, value in found.items() if key.startswith(("ents_", "token_"))}
+        split: {key: value for key, value in found.items() if key.startswith(_SCORES)}
         for split, found in scores.items()
         if found
     }
@@ -191,8 +203,12 @@ def _description(package: str, meta: dict[str, Any]) -> str:
         f"- `{name}`: {', '.join(labels)}" for name, labels in meta["labels"].items() if labels
     ]
     for split, scores in meta["scores"].items():
-        note = ", which chose the model" if split == "dev" else ""
-        key = "ents_f" if "ents_f" in scores else "token_f"
-        if scores.get(key) is not None:
-            lines.append(f"- `{key}` on the {split} split{note}: {100 * scores[key]:.1f}")
+        found = [key for key in sorted(scores) if key.endswith("_f") and scores[key] is not None]
+        for key in [key for key in found if key != "token_f"] or found:
+            line = (
+                f"- `{key}` {_SPLITS.get(split, f'on the {split} split')}: {100 * scores[key]:.1f}"
+            )
+            if bounds := scores.get(f"{key}_interval"):
+                line += f" (95% interval {100 * bounds[0]:.1f} to {100 * bounds[1]:.1f})"
+            lines.append(line)
     return "\n".join(lines) + "\n"

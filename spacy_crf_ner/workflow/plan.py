@@ -63,6 +63,7 @@ def _plan(
     settings = nlp.config.interpolate()
     if not settings["paths"].get("train"):  # Initialized from Python, not for `spacy train`.
         return nlp
+    nlp.meta["performance_split"] = "dev"  # The scores that `spacy train` saves name no split.
     given, training = settings["training"], nlp.config["training"]
     size, steps = given["batcher"].get("size"), given["max_steps"]
     if given["max_epochs"] == -1:
