@@ -4,7 +4,18 @@ spaCy imports these on every call of its CLI, so a command imports what does the
 its function.
 """
 
-from . import annotate, calibrate, check, convert, distil, export, init, report, suggest  # noqa: F401
+from . import (  # noqa: F401
+    annotate,
+    calibrate,
+    check,
+    convert,
+    distil,
+    export,
+    init,
+    report,
+    suggest,
+    train,
+)
 from ._app import app
 
 __all__ = ["app"]

@@ -1,0 +1,123 @@
+"""`spacy crf-ner train`"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from ._app import command
+from ._shared import TEACHER_HELP, GpuId
+
+if TYPE_CHECKING:
+    from ..workflow.train import Training
+
+_WEAKEST_SHOWN = 3
+
+
+@command
+def train(
+    data: Annotated[
+        Path, Argument(metavar="DATA", help="Annotated data: anything `convert` reads, or .spacy.")
+    ],
+    output: Annotated[
+        Path, Argument(metavar="OUT", help="The folder for the model, wheel, report and scores.")
+    ],
+    lang: Annotated[str, Option("--lang", "-l", help="The language's code, or xx for any other.")],
+    dev: Annotated[Path | None, Option(help="Annotated data to calibrate on.")] = None,
+    test: Annotated[Path | None, Option(help="Annotated data to score on.")] = None,
+    folds: Annotated[
+        int | None,
+        Option(
+            min=0,
+            help="Folds of cross-validation, or 0 to hold out a test split.",
+            show_default="3 up to 60,000 tokens, then 0",
+        ),
+    ] = None,
+    preset: Annotated[
+        Literal["default", "vectors", "pretrained", "transformer", "spans"],
+        Option(help="As for `init`. spans learns nested and overlapping entities."),
+    ] = "default",
+    text: Annotated[Path | None, Option(help="Raw text for the teacher to label.")] = None,
+    teacher: Annotated[
+        str | None,
+        Option(help=f"{TEACHER_HELP} Or an encoder, such as roberta-base, to fine-tune first."),
+    ] = None,
+    curve: Annotated[
+        bool, Option("--curve", help="Add a learning curve: would more labelling pay?")
+    ] = False,
+    steps: Annotated[
+        int | None,
+        Option(min=1, help="Training steps of each model.", show_default="fitted to the data"),
+    ] = None,
+    name: Annotated[
+        str | None, Option(help="The wheel's package is LANG_NAME.", show_default="after OUT")
+    ] = None,
+    workers: Annotated[
+        int | None,
+        Option(min=1, help="Models to train side by side.", show_default="one for each core"),
+    ] = None,
+    gpu_id: GpuId = -1,
+    force: Annotated[bool, Option("--force", "-F", help="Replace what OUT holds.")] = False,
+) -> None:
+    """From annotated data to a model, an honest score and a wheel. Run it again to resume."""
+    from ..workflow.train import train
+
+    result = train(
+        data,
+        output,
+        lang=lang,
+        dev=dev,
+        test=test,
+        folds=folds,
+        preset=preset,
+        text=text,
+        teacher=teacher,
+        curve=curve,
+        steps=steps,
+        name=name,
+        workers=workers,
+        gpu_id=gpu_id,
+        force=force,
+        log=typer.echo,
+    )
+    advice = [f"  - {line}" for line in _next_steps(result, taught=teacher is not None)]
+    typer.echo("\n".join(["", *_score(result.scores), "Next:", *advice, *_loading(result)]))
+
+
+def _score(scores: dict[str, Any]) -> Iterator[str]:
+    low, high = (100 * bound for bound in scores["ents_f_interval"])
+    yield f"F1 {100 * scores['ents_f']:.1f} (95% interval {low:.1f} to {high:.1f})"
+    yield f"  from {scores['scored_on']}, with {scores['ents_gold']:,} entities"
+    yield f"  precision {100 * scores['ents_p']:.1f}, recall {100 * scores['ents_r']:.1f}"
+    if "ents_inner_r" in scores:
+        outer, inner = (100 * scores[f"ents_{name}_r"] for name in ("outer", "inner"))
+        yield f"  recall of outer spans {outer:.1f}, of inner spans {inner:.1f}"
+    labels = sorted((row["f"], name, row["gold"]) for name, row in scores["ents_per_type"].items())
+    weakest = [f"{name} {100 * f:.1f} ({gold:,} entities)" for f, name, gold in labels if gold]
+    if len(weakest) > 1:
+        yield f"  weakest labels: {', '.join(weakest[: min(_WEAKEST_SHOWN, len(weakest) - 1)])}"
+    if curve := scores["learning_curve"]:
+        points = (f"{100 * point['f']:.1f} from {point['documents']:,}" for point in curve)
+        yield f"  learning curve: F1 {', '.join(points)} documents"
+
+
+def _next_steps(result: "Training", *, taught: bool) -> Iterator[str]:
+    what = "likely label errors" if result.scores["likely_label_errors"] else "mistakes"
+    yield f"Look through the {what} in {result.report}."
+    if curve := result.scores["learning_curve"]:
+        gain = 100 * (curve[-1]["f"] - curve[-2:][0]["f"])
+        verdict = "More labelling should pay" if gain >= 1 else "More of the same will add little"
+        yield f"{verdict}: the last doubling of the data changed F1 by {gain:+.1f}."
+    elif not taught:
+        yield "To learn whether more labelling would pay, run this again with --curve --force."
+    yield f"Pick texts to label: python -m spacy crf-ner suggest {result.model} RAW next.jsonl"
+    if not taught:
+        yield "With raw text, a transformer can teach this model: add --text RAW --teacher ENCODER."
+
+
+def _loading(result: "Training") -> Iterator[str]:
+    yield f'Load it:  nlp = spacy.load("{result.model.as_posix()}")'
+    if result.wheel:
+        yield f'Ship it:  pip install "{result.wheel}", then spacy.load("{result.package}")'

@@ -1,0 +1,102 @@
+"""Reading annotated data, with the place of each document and every span as it was annotated."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+from unicodedata import normalize
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ...corpus import read_docs
+from ...corpus.conversion import convert_corpus
+from ...corpus.docs import INCORRECT_SPANS_KEY, AlignOptions
+from ...corpus.notes import KEEP_EVERY_SPAN, Notes
+from ...corpus.readers.spacy_docs import holds_only_docs
+from ...corpus.records import Record
+from ...corpus.source import ReadOptions
+from ...corpus.token_edges import TokenEdges
+from ...evaluation.analysis import ANNOTATED_SPANS_KEY, characters
+from ...evaluation.data_check import refuse_spans_only, set_aside_stalling, where
+from ...runtime.entities import entities_of
+from ...runtime.errors import InputError
+
+_USE_SPANS = "To learn every span, pass --preset spans."
+_OPTIONS = "For these options, run `spacy crf-ner convert` first, and train on its .spacy file."
+
+
+class Text(NamedTuple):
+    doc: Doc
+    place: str
+    group: int = 0  # Texts of one group are never on two sides of a split.
+
+
+def read_gold(
+    path: Path, nlp: Language, spans_key: str | None, log: Callable[[str], None]
+) -> list[Text]:
+    if spans_key is None and holds_only_docs(path):
+        texts, notes = _read_docs(path, nlp)
+    else:
+        texts, notes = _convert(path, nlp, spans_key)
+    entities = count_entities(texts, spans_key)
+    log(
+        f"  {path}: {len(texts):,} documents, {count_tokens(texts):,} tokens, {entities:,} entities"
+    )
+    for line in notes:
+        log(f"  {line}")
+    if not entities:
+        raise InputError(f"{path}: it holds no entity to learn from or to score on.")
+    return texts
+
+
+def count_entities(texts: Iterable[Text], spans_key: str | None) -> int:
+    return sum(len(entities_of(text.doc, spans_key)) for text in texts)
+
+
+def count_tokens(texts: Iterable[Text]) -> int:
+    return sum(len(text.doc) for text in texts)
+
+
+def _read_docs(path: Path, nlp: Language) -> tuple[list[Text], list[str]]:
+    docs, notes = set_aside_stalling(nlp, read_docs(path, nlp.vocab))
+    try:
+        refuse_spans_only(docs, path, [INCORRECT_SPANS_KEY])
+    except InputError as error:
+        raise InputError(f"{error} {_USE_SPANS}") from None
+    if unknown := sum(not token.ent_iob for doc in docs for token in doc):
+        notes.append(f"{unknown:,} tokens are unknown. The score cannot count spans lost there.")
+    places = (f"{path.name}: {where(doc, index)}" for index, doc in enumerate(docs))
+    return [text for text in map(Text, docs, places) if len(text.doc)], notes
+
+
+def _convert(path: Path, nlp: Language, spans_key: str | None) -> tuple[list[Text], list[str]]:
+    texts, notes = [], Notes()
+
+    def keep(doc: Doc, record: Record) -> None:
+        annotated = {
+            (start, end, normalize("NFC", label))
+            for start, end, label, _ in map(TokenEdges(doc, record.text).trimmed, record.entities)
+            if start < end
+        }
+        if annotated != set(map(characters, entities_of(doc, spans_key))):
+            doc.user_data[ANNOTATED_SPANS_KEY] = sorted(annotated)
+        texts.append(Text(doc, record.where.removeprefix(str(path.parent / "_")[:-1])))
+
+    try:
+        with TemporaryDirectory() as folder:
+            convert_corpus(
+                path,
+                Path(folder, "gold.spacy"),
+                nlp,
+                notes,
+                reading=ReadOptions(),
+                aligning=AlignOptions(),
+                spans_key=spans_key,
+                on_doc=keep,
+            )
+    except InputError as error:
+        raise InputError(f"{error}\n{_OPTIONS}" if " --" in str(error) else error) from None
+    lines = [line.replace(KEEP_EVERY_SPAN, _USE_SPANS) for line in notes.lines()]
+    named = any("--" in line for line in lines if _USE_SPANS not in line)
+    return texts, lines + [_OPTIONS] * named

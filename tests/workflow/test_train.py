@@ -1,0 +1,285 @@
+"""`train`, with a small network and few steps. Scores are checked against sets of offsets."""
+
+import json
+import re
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+import spacy
+import srsly
+from spacy.cli.train import train as spacy_train
+
+from spacy_crf_ner.corpus import read_docs
+from spacy_crf_ner.runtime.errors import InputError
+from spacy_crf_ner.workflow.train import job, recipe, run, train
+from tests import toy
+
+QUICK = {"lang": "en", "steps": 30, "workers": 1}
+
+
+def record(marked):
+    gold = toy.example(spacy.blank("xx"), marked).reference
+    return {"text": gold.text, "label": [[e.start_char, e.end_char, e.label_] for e in gold.ents]}
+
+
+def write(path, records):
+    srsly.write_jsonl(path, records)
+    return path
+
+
+def offsets(texts, spans):
+    pairs = zip(texts, spans, strict=True)
+    return {(n, text, *span) for n, (text, found) in enumerate(pairs) for span in found}
+
+
+def predicted(model, texts):
+    docs = spacy.load(model).pipe(texts)
+    return [[(e.start_char, e.end_char, e.label_) for e in d.spans.get("sc", d.ents)] for d in docs]
+
+
+def f1(found, records):
+    texts = [one["text"] for one in records]
+    found, gold = offsets(texts, found), offsets(texts, [one["label"] for one in records])
+    return 2 * len(found & gold) / (len(found) + len(gold))
+
+
+def texts_of(path):
+    return [doc.text for doc in read_docs(path, spacy.blank("xx").vocab)]
+
+
+def page_text(path):
+    return " ".join(re.sub("<[^>]+>", " ", path.read_text("utf-8")).split())
+
+
+@pytest.fixture(scope="module")
+def records():
+    found = list(map(record, toy.MARKED))
+    found[0]["label"][0][1] -= 1  # It ends inside a token.
+    found[1]["label"].append([0, 3, "NAME"])  # It lies inside another.
+    found[2]["label"][1][2] = "PER"  # It is wrong.
+    return [*found, {**found[5], "text": found[5]["text"].upper()}, found[6]]
+
+
+@pytest.fixture(scope="module", autouse=True)
+def small_network():
+    def render(*arguments, **options):
+        config = render_config(*arguments, **options)
+        config = re.sub(r"(?m)^(hidden|word)_width = [1-9]\d+", r"\1_width = 16", config)
+        config = re.sub(r"(?m)^(dropout|peak_rate) = 0.(4|011)$", r"\1 = 0.04", config)
+        return config.replace("batch_words = 600", "batch_words = 100")
+
+    render_config = recipe.render_config
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(recipe, "render_config", render)
+        patch.setitem(sys.modules, "matplotlib.figure", None)
+        yield
+
+
+@pytest.fixture
+def jobs(monkeypatch):
+    """The steps that are trained."""
+    steps, run_job = [], job.run_job
+    monkeypatch.setattr(job, "run_job", lambda *a: (run_job(*a), steps.append(a[0])))
+    return steps
+
+
+@pytest.fixture(scope="module")
+def finished(records, tmp_path_factory):
+    folder, lines = tmp_path_factory.mktemp("train"), []
+    data = write(folder / "data.jsonl", records)
+    return train(data, folder / "my out", **QUICK, log=lines.append), data, "\n".join(lines)
+
+
+def test_each_text_is_scored_by_a_model_that_never_saw_it_or_a_copy(finished, records):
+    result, _, log = finished
+    steps = result.model.parent.glob(".steps/*/train.spacy")
+    seen = {path.with_name("model"): set(map(str.lower, texts_of(path))) for path in steps}
+    assert sorted(map(len, seen.values())) == [32, 32, 32, 48]
+    found = [None] * len(records)
+    for model, texts in seen.items():
+        unseen = [n for n, one in enumerate(records) if one["text"].lower() not in texts]
+        for n, spans in zip(
+            unseen, predicted(model, [records[n]["text"] for n in unseen]), strict=True
+        ):
+            assert found[n] is None
+            found[n] = spans
+    scores = json.loads(result.model.with_name("scores.json").read_text())
+    low, high = scores["ents_f_interval"]
+    assert 0.5 < low < scores["ents_f"] == pytest.approx(f1(found, records))
+    assert scores["ents_f"] < high < 1
+    assert (scores["split"], scores["ents_gold"]) == ("cross-validation", 101)
+    assert "pass --preset spans" in log
+
+
+def test_the_report_the_model_and_the_wheel_name_the_same_score(finished):
+    result = finished[0]
+    page, score = page_text(result.report), result.scores["ents_f"]
+    assert f"F1 {100 * score:.2f} (cross-validation)" in page
+    assert re.search(r"Likely label errors .*? data.jsonl:3 Ada Brook moved to New Delhi PER", page)
+    assert "pip install matplotlib" in page
+    nlp = spacy.load(result.model)
+    temperature = result.scores["calibration"]["temperature"]
+    assert nlp.get_pipe("crf_ner")._temperature == pytest.approx(temperature) != 1
+    with zipfile.ZipFile(result.wheel) as wheel:
+        fields = wheel.read("en_my_out-0.1.0.dist-info/METADATA").decode()
+    assert f"`ents_f` by cross-validation: {100 * score:.1f} (95% interval" in fields
+
+
+def test_plain_spacy_train_carries_on_with_the_config_and_splits(finished, tmp_path):
+    out = finished[0].model.parent
+    assert not {*texts_of(out / "corpus/train.spacy")} & {*texts_of(out / "corpus/dev.spacy")}
+    spacy_train(out / "config.cfg", tmp_path)
+    meta = srsly.read_json(tmp_path / "model-last/meta.json")
+    assert meta["performance"]["ents_f"] > 0.5
+    assert meta["performance_split"] == "dev"
+
+
+def test_a_finished_or_foreign_folder_is_left_alone(finished, tmp_path, jobs):
+    result, data, _ = finished
+    (tmp_path / "config.cfg").write_text("mine")
+    for source, out, force, message in (
+        (data, result.model.parent, False, "finished run"),
+        (data, tmp_path, False, "did not make it"),
+        (result.model.with_name("corpus") / "all.spacy", result.model.parent, True, "replace it"),
+        (tmp_path, tmp_path / "out", True, "part of the input"),
+    ):
+        with pytest.raises(InputError, match=message):
+            train(source, out, **QUICK, force=force)
+    assert not jobs
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_it_resumes_but_reuses_nothing_that_has_changed(records, tmp_path, jobs, monkeypatch):
+    data, out = write(tmp_path / "data.jsonl", records[3:9]), tmp_path / "out"
+    options = {**QUICK, "steps": 1, "folds": 2}
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(
+            job,
+            "init_nlp",
+            lambda *a, init=job.init_nlp, **k: 1 / (2 - len(jobs)) and init(*a, **k),
+        )
+        train(data, out, **options)
+    assert (len(jobs), (out / "scores.json").exists()) == (2, False)
+    train(data, out, **options, name="old")
+    assert len(jobs) == 3
+    monkeypatch.setattr(run, "run_jobs", lambda steps, **_: 1 / len({*steps} & {*jobs}))
+    with pytest.raises(ZeroDivisionError):
+        train(data, out, **{**options, "steps": 2}, force=True)
+    with pytest.raises(ZeroDivisionError):
+        train(write(data, records[9:15]), out, **options, force=True)
+    assert (out / "scores.json").exists()
+
+
+def test_a_test_file_gives_the_headline_and_is_kept_out_of_training(cli, records):
+    test = [*records[:4], *records[-6:]]
+    files = {"data": records[2:], "dev": records[20:24], "test": test}
+    data, dev, _ = (write(Path(f"{name}.jsonl"), part) for name, part in files.items())
+    options = "--lang en --steps 20 --workers 1 --curve --test test.jsonl --dev"
+    output = cli("train", data, "out", *options.split(), dev)
+    scores = srsly.read_json("out/scores.json")
+    score = f1(predicted("out/model", [one["text"] for one in test]), test)
+    assert (scores["split"], scores["ents_f"]) == ("test", pytest.approx(score))
+    assert "10 training documents stand in the test data too" in output
+    assert re.search(rf"F1 {100 * score:.1f} \(95% interval .*\n  from 10 test documents", output)
+    kept_out = {one["text"].lower() for one in [*test, *files["dev"]]}
+    for path in Path("out").rglob("train.spacy"):
+        assert not kept_out.intersection(map(str.lower, texts_of(path)))
+    assert [point["documents"] for point in scores["learning_curve"]] == pytest.approx(
+        [8.5, 17, 34], abs=1
+    )
+    assert "Learning curve" in page_text(Path("out/report.html"))
+
+
+def test_the_spans_preset_learns_what_nests(records, tmp_path):
+    nested = [
+        {**one, "label": [*one["label"], *([m.start(), m.end(), "NAME"] for m in found)]}
+        for one in records[3:]
+        for found in [re.finditer("Ada|Ben|Dev", one["text"])]
+    ]
+    data, test = write(tmp_path / "a.jsonl", nested[::2]), write(tmp_path / "b.jsonl", nested[1::2])
+    result = train(data, tmp_path / "out", **QUICK, test=test, folds=0, preset="spans")
+    score = f1(predicted(result.model, [one["text"] for one in nested[1::2]]), nested[1::2])
+    assert result.scores["ents_f"] == result.scores["spans_sc_f"] == pytest.approx(score)
+    assert result.scores["ents_inner_r"] > 0.5
+    assert result.wheel.exists()
+
+
+def test_one_japanese_document_is_cut_into_passages(tmp_path):
+    text = "".join(f"{day}日に東京へ行った。" for day in range(1, 7))
+    spans = [[found.start(), found.end(), "LOC"] for found in re.finditer("東京", text)]
+    data, lines = write(tmp_path / "a.jsonl", [{"text": text, "label": spans}]), []
+    result = train(data, tmp_path / "out", lang="ja", steps=1, workers=1, log=lines.append)
+    assert "".join(texts_of(tmp_path / "out/corpus/all.spacy")) == text
+    assert result.scores["ents_gold"] == 6
+    assert any("cut into 6 passages" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("marked", "options", "message"),
+    [
+        (["No one came ."] * 2, "", "holds no entity"),
+        (["[Ada|PER] came ."] * 2, "", "one short text"),
+        (toy.MARKED[:3], "--folds 4", "at most 3 parts"),
+        (toy.MARKED[:3], "--folds 1", "2 or more"),
+        (toy.MARKED[:3], "--curve", "too few documents"),
+        (toy.MARKED[:3], "--test data.jsonl", "stands in the dev or test data"),
+        (toy.MARKED[:3], "--dev none.jsonl", "no such file"),
+        (toy.MARKED[:3], "--name a-b", "--name takes"),
+        (toy.MARKED[:3], "--text data.jsonl", "go together"),
+        (toy.MARKED[:3], "--text none.txt --teacher none.csv", "none.txt: no such file"),
+        (toy.MARKED[:3], "--text data.jsonl --teacher none.csv", "none.csv: no such pipeline"),
+    ],
+)
+def test_bad_input_stops_it_before_anything_is_written(cli, marked, options, message):
+    data = write(Path("data.jsonl"), map(record, marked))
+    assert message in cli("train", data, "out", "--lang", "en", *options.split(), status=1)
+    assert not Path("out").exists()
+
+
+def test_an_encoder_is_fine_tuned_and_teaches_with_the_test_text_kept_out(
+    records, tmp_path, monkeypatch
+):
+    from spacy_crf_ner.workflow.distil import student
+    from tests.architectures.test_encoders import tiny_transformer_pipeline
+
+    tiny_transformer_pipeline(tmp_path / "encoder", 0)
+    taught, learn = [], student.Student.train
+
+    def spy(self, text, to_example, gold, **options):
+        taught.extend([*(passage.text for passage in text), *(doc.text for doc in gold)])
+        learn(self, text, to_example, gold, **{**options, "steps": 1})
+
+    monkeypatch.setattr(student.Student, "train", spy)
+    monkeypatch.setattr("spacy_crf_ner.workflow.distil.trial._SECONDS", 0)
+    monkeypatch.setattr(
+        recipe,
+        "render_config",
+        lambda *a, render=recipe.render_config, **k: render(*a, **k).replace("0.00005", "0.002"),
+    )
+    raw = write(tmp_path / "raw.jsonl", [{"text": text} for text in toy.TEXTS])
+    data, out = write(tmp_path / "data.jsonl", records[10:30]), tmp_path / "out"
+    result = train(data, out, **{**QUICK, "steps": 15}, text=raw, teacher=tmp_path / "encoder")
+    test = set(texts_of(out / "corpus/test.spacy"))
+    assert (result.scores["split"], len(test)) == ("test", 4)
+    assert set(toy.TEXTS) - set(taught) == test | set(texts_of(out / "corpus/dev.spacy"))
+    steps = list(out.glob(".steps/*/train.spacy"))
+    assert len(steps) == 2
+    assert not any(test.intersection(texts_of(path)) for path in steps)
+    assert spacy.load(result.model).pipe_names == ["crf_ner"]
+
+
+def test_a_model_that_no_wheel_can_hold_is_still_saved_and_scored(records, tmp_path, monkeypatch):
+    from tests.architectures.test_encoders import tiny_transformer_pipeline
+
+    tiny_transformer_pipeline(tmp_path / "encoder", 0)
+    monkeypatch.setattr(
+        "spacy_crf_ner.workflow.presets._TRANSFORMERS", {"en": tmp_path / "encoder"}
+    )
+    data, lines = write(tmp_path / "data.jsonl", records[:5]), []
+    result = train(
+        data, tmp_path / "out", lang="en", steps=1, preset="transformer", log=lines.append
+    )
+    assert (result.wheel, result.scores["split"]) == (None, "test")
+    assert any("No wheel" in line for line in lines)
