@@ -11,6 +11,7 @@ from spacy.language import Language
 
 from ..pipeline.loading import load_pipeline
 from ..runtime.errors import InputError
+from .findings import Findings
 from .texts import is_clutter
 
 
@@ -47,10 +48,20 @@ class SavedPipeline(NamedTuple):
                 f"{self.name}: a worker finds another model here than the one this run began with."
             )
         nlp = load_pipeline(self.name, self.gpu_id)
+        findings = Findings(nlp)
+        assigned = {what for name in nlp.pipe_names for what in nlp.get_pipe_meta(name).assigns}
         # A user's own component need not say what it sets, so this is no error.
-        if not any("doc.ents" in nlp.get_pipe_meta(name).assigns for name in nlp.pipe_names):
+        if not assigned & {"doc.ents", "doc.spans"}:
             warnings.warn(
-                f"{self.name}: none of {nlp.pipe_names} says that it sets doc.ents.", stacklevel=2
+                f"{self.name}: none of {nlp.pipe_names} says that it sets doc.ents or doc.spans.",
+                stacklevel=2,
+            )
+        elif unread := sorted(set(findings.groups) - {findings.key}):
+            read = "doc.ents" if findings.key is None else f'doc.spans["{findings.key}"]'
+            warnings.warn(
+                f"{self.name}: its entities are taken from {read}, and not from doc.spans{unread}. "
+                "To take those, save it without the components that find the others.",
+                stacklevel=2,
             )
         return nlp
 

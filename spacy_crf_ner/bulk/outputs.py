@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ..runtime.confidence import get_confidence
+from .findings import Findings
 from .texts import Failure, Record, encode_json
 
 Piece = TypeVar("Piece")
@@ -42,8 +42,9 @@ class JsonLines:
         cause = f'the record already has "{key}". Pass another --entities-key.'
         lines: list[bytes | Failure] = [r.failure(cause) for r in records if key in r.fields]
         records = [record for record in records if key not in record.fields]
+        findings = Findings(nlp)
         for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
-            added = json.dumps({key: entities_as_json(doc)}, ensure_ascii=False)
+            added = json.dumps({key: entities_as_json(doc, findings)}, ensure_ascii=False)
             # Spliced in, so that the record's own fields stay as they were to the last digit.
             lines.append(encode_json(f"{record.json[:-1]}, {added[1:]}\n"))
         return lines
@@ -81,14 +82,14 @@ class DocBins:
         return [doc.text for doc in DocBin().from_disk(path).get_docs(Vocab())]
 
 
-def entities_as_json(doc: Doc) -> list[dict[str, Any]]:
+def entities_as_json(doc: Doc, findings: Findings) -> list[dict[str, Any]]:
     return [
         {
             "start": entity.start_char,
             "end": entity.end_char,
             "label": entity.label_,
             "text": entity.text,
-            "confidence": None if (sure := get_confidence(entity)) is None else round(sure, 5),
+            "confidence": None if confidence is None else round(confidence, 5),
         }
-        for entity in doc.ents
+        for entity, confidence in findings.scored_spans(doc)
     ]

@@ -11,10 +11,11 @@ from spacy.language import Language
 
 from ..pipeline.inference import predict
 from ..pipeline.loading import find_recogniser
+from .findings import Findings
 from .outputs import entities_as_json
 from .stream_runner import StreamRunner
 from .teachers import finds_only_terms
-from .teachers.answers import DOUBTS, has_recogniser, token_doubts
+from .teachers.answers import DOUBTS, has_recogniser
 from .texts import Failure, Record
 
 # Opening a text costs about as much as reading this many tokens, so the shortest do not always win.
@@ -49,23 +50,24 @@ def choose_texts(
 def _assess(nlp: Language, records: list[Record]) -> list[Suggestion]:
     """Doubt is the number of tags that the model expects to get wrong, for each token read."""
     prediction = predict(nlp, [nlp.make_doc(record.text) for record in records])
-    lattice, docs = prediction.lattice, prediction.tokens.docs
-    wrong_before = np.append(0, token_doubts(prediction).cumsum())
-    doubts = np.diff(wrong_before[lattice.offsets]) / (np.diff(lattice.offsets) + _OVERHEAD_TOKENS)
+    offsets, docs = prediction.tokens.offsets, prediction.tokens.docs
+    wrong_before = np.append(0, prediction.token_doubts().cumsum())
+    doubts = np.diff(wrong_before[offsets]) / (np.diff(offsets) + _OVERHEAD_TOKENS)
     find_recogniser(nlp).set_annotations(docs, prediction)
-    return list(map(Suggestion, doubts.tolist(), records, map(entities_as_json, docs)))
+    as_json = partial(entities_as_json, findings=Findings(nlp))
+    return list(map(Suggestion, doubts.tolist(), records, map(as_json, docs)))
 
 
 def _assess_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
     """With no probabilities, each different name counts as one tag to be checked."""
-    suggestions = []
+    suggestions, findings = [], Findings(nlp)
     for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
         if DOUBTS in doc.user_data and not finds_only_terms(nlp):
             wrong = sum(doubt for *_, doubt in doc.user_data[DOUBTS])
         else:
-            wrong = len({entity.text.casefold() for entity in doc.ents})
+            wrong = len({entity.text.casefold() for entity in findings.spans(doc)})
         doubt = wrong / (len(doc) + _OVERHEAD_TOKENS)
-        suggestions.append(Suggestion(doubt, record, entities_as_json(doc)))
+        suggestions.append(Suggestion(doubt, record, entities_as_json(doc, findings)))
     return suggestions
 
 

@@ -2,7 +2,7 @@
 
 import json
 import zlib
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,11 @@ from .texts import encode_json
 
 # Pre-annotation looks just like a person's labels. This tells a task that nobody has touched.
 _CHECKSUM = "_suggest_checksum"
+# With its usual settings, such a tool would refuse or drop the spans that overlap.
+_FOR_OVERLAPS = {
+    "prodigy": "open it with spans.manual, not ner.manual",
+    "doccano": "import it into a project that allows overlapping spans",
+}
 
 
 def tasks_file(suggestions: list[Suggestion], tool: str) -> bytes:
@@ -18,6 +23,13 @@ def tasks_file(suggestions: list[Suggestion], tool: str) -> bytes:
     if tool == "label-studio":
         return encode_json(json.dumps(tasks, ensure_ascii=False, indent=1) + "\n")
     return encode_json("".join(json.dumps(task, ensure_ascii=False) + "\n" for task in tasks))
+
+
+def overlap_advice(suggestions: list[Suggestion], tool: str) -> str | None:
+    pairs = (pair for suggestion in suggestions for pair in pairwise(suggestion.entities))
+    if tool in _FOR_OVERLAPS and any(second["start"] < first["end"] for first, second in pairs):
+        return f"Some spans overlap: {_FOR_OVERLAPS[tool]}."
+    return None
 
 
 def holds_only_suggestions(path: Path) -> bool:

@@ -28,6 +28,13 @@ def check(
         str | None,
         Option(help="Rank likely label errors with this pipeline, and use its tokenizer."),
     ] = None,
+    spans_key: Annotated[
+        str | None,
+        Option(
+            help="Check this group of doc.spans, not doc.ents.",
+            show_default="that of a crf_spans in --config or --model",
+        ),
+    ] = None,
     top: Annotated[int, Option(min=1, help="How many likely label errors to list.")] = 50,
     verbose: Annotated[bool, Option("--verbose", help="List every case of each finding.")] = False,
     gpu_id: GpuId = -1,
@@ -38,11 +45,14 @@ def check(
         check_data,
         in_context,
         refuse_spans_only,
+        require_span_group,
         set_aside_stalling,
+        span_groups,
         where,
     )
     from ..evaluation.label_errors import rank_label_errors
-    from ..pipeline.loading import load_pipeline
+    from ..pipeline.loading import find_recogniser, load_pipeline
+    from ..training.span_gold import MAX_DEPTH
 
     if [lang, config, model].count(None) != 2:
         raise InputError(
@@ -53,22 +63,38 @@ def check(
     docs = list(progress(read_docs(data, nlp.vocab)))
     if not docs:
         raise InputError(f"{data}: it holds no document.")
-    rejected_keys = _rejected_span_keys(load_config(config) if config else nlp.config)
-    refuse_spans_only(docs, data, rejected_keys)
-    dev_docs = None
-    if dev is not None:
-        dev_docs = list(read_docs(dev, nlp.vocab))
-        refuse_spans_only(dev_docs, dev, rejected_keys)
-    docs, left_out = set_aside_stalling(nlp, docs)
-    result = check_data(nlp, docs, dev_docs)
+    settings = load_config(config) if config else nlp.config
+    rejected_keys, block = _rejected_span_keys(settings), _span_settings(settings)
+    own_key = find_recogniser(nlp).spans_key if model else block.get("spans_key")
+    if model and spans_key not in (None, own_key):
+        raise InputError(f'{model}: it does not write doc.spans["{spans_key}"]. Drop --spans-key.')
+    spans_key = spans_key or own_key
+    dev_docs = None if dev is None else list(read_docs(dev, nlp.vocab))
+    for path, gold in ((data, docs), (dev, dev_docs)):
+        if path and gold and spans_key:
+            require_span_group(gold, path, spans_key)
+        elif path and gold:
+            refuse_spans_only(gold, path, rejected_keys)
+    docs, warnings = set_aside_stalling(nlp, docs)
+    result = check_data(nlp, docs, dev_docs, spans_key, block.get("max_depth", MAX_DEPTH))
+    for key, count in () if spans_key else span_groups(docs, rejected_keys).most_common(1):
+        if count > result.labels.total():
+            warnings.append(
+                f'this is a check of doc.ents, which crf_ner learns. doc.spans["{key}"] holds '
+                f"{count} spans: check those with --spans-key {key}."
+            )
     typer.echo(
         f"{data}: {len(docs)} documents, {result.tokens} tokens, {result.labels.total()} entities"
     )
     for label, count in result.labels.most_common():
         typer.echo(f"  {label}: {count}")
+    for relation, count in result.nesting.most_common():
+        typer.echo(f"  {count} spans ({count / result.labels.total():.1%}) {relation}.")
+    if spans_key and not result.nesting:
+        typer.echo("  No spans overlap, so crf_ner could learn them too.")
     if result.unknown_tokens:
         typer.echo(f"  {result.unknown_tokens} tokens are not annotated, and count as unknown.")
-    for warning in left_out + result.warnings:
+    for warning in warnings + result.warnings:
         typer.echo(f"\nWarning: {warning}")
     for title, advice, cases in result.findings:
         typer.echo(f"\n{title}: {len(cases)}. {advice}" if cases else f"\n{title}: none")
@@ -90,6 +116,13 @@ def _rejected_span_keys(config: dict[str, Any]) -> set[str]:
 
     components = config.get("components", {}).values()
     return {INCORRECT_SPANS_KEY, *(block.get("incorrect_spans_key") for block in components)}
+
+
+def _span_settings(config: dict[str, Any]) -> dict[str, Any]:
+    """Those of the config's last `crf_spans`, if it has one."""
+    blocks = reversed(config.get("components", {}).values())
+    found = ({"spans_key": "sc", **b} for b in blocks if b.get("factory") == "crf_spans")
+    return next(found, {})
 
 
 def _reading(spans: list[Any]) -> str:

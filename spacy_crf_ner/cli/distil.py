@@ -36,9 +36,16 @@ def distil(
     train: Annotated[Path | None, Option(help="Gold data to learn from too: .spacy.")] = None,
     dev: Annotated[Path | None, Option(help="Gold data to calibrate and score on: .spacy.")] = None,
     preset: Annotated[
-        Literal["default", "vectors", "pretrained", "transformer"],
+        Literal["default", "vectors", "pretrained", "transformer", "spans"],
         Option(help="The student's, as for `init`."),
     ] = "default",
+    spans_key: Annotated[
+        str | None,
+        Option(
+            help="Make the student a crf_spans, which learns and writes this group of doc.spans.",
+            show_default="the teacher's, if it writes one",
+        ),
+    ] = None,
     renamed: Annotated[
         list[str] | None,
         Option("--map", metavar="FROM=TO", help="Rename a label of the teacher. Repeatable."),
@@ -82,6 +89,7 @@ def distil(
         train=train,
         dev=dev,
         preset=preset,
+        spans_key=spans_key,
         map=_label_map(renamed or []),
         drop=drop or (),
         coverage=coverage,

@@ -52,7 +52,7 @@ def suggest(
     """
     from ..bulk.parts import PartReader, plan_parts
     from ..bulk.suggestion import choose_texts
-    from ..bulk.tasks import holds_only_suggestions, tasks_file
+    from ..bulk.tasks import holds_only_suggestions, overlap_advice, tasks_file
     from ..bulk.teachers import find_teacher
     from ..bulk.texts import find_files
     from ..corpus import read_docs
@@ -82,5 +82,7 @@ def suggest(
     with atomic_output(output) as draft:
         draft.write_bytes(tasks_file(chosen, tool))
     typer.echo(f"Wrote {len(chosen)} texts to {output}; {len(failures)} records failed")
+    if advice := overlap_advice(chosen, tool):
+        typer.echo(advice)
     if failures:
         raise typer.Exit(SOME_RECORDS_FAILED)

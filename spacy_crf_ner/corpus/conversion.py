@@ -10,6 +10,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin, Span
 from tqdm import tqdm
 
+from ..runtime.entities import entities_of
 from ..runtime.errors import InputError
 from ..training.annotated_labels import ANNOTATED_LABELS_KEY
 from .dev_split import DevSplit, split_documents
@@ -45,7 +46,7 @@ class Output:
         self.tokens += len(doc)
         self.rejected_spans += len(doc.spans.get(INCORRECT_SPANS_KEY, ()))
         self.outermost += len(doc.ents)
-        self.labels.update(entity.label_ for entity in _entities(doc, self.spans_key))
+        self.labels.update(entity.label_ for entity in entities_of(doc, self.spans_key))
 
     def summary(self) -> list[str]:
         by_label = ", ".join(f"{label} {count}" for label, count in self.labels.most_common())
@@ -103,7 +104,8 @@ def convert_corpus(
                 record, nlp, aligning, notes, spans_key=spans_key, annotated_labels=annotated_labels
             )
             if annotated_labels is not None:
-                _note_other_labels(_entities(doc, spans_key), annotated_labels, record.where, notes)
+                spans = entities_of(doc, spans_key)
+                _note_other_labels(spans, annotated_labels, record.where, notes)
             outputs[paths[held_out]].add(doc, record)
             on_doc(doc, record)
     if not all(len(output.docbin) for output in outputs.values()):
@@ -162,10 +164,6 @@ def _check_span_options(spans_key: str, input_path: Path, paths: list[Path]) -> 
     for path in paths:
         if path.resolve().is_relative_to(input_path.resolve()) and holds_only_docs(input_path):
             raise InputError(f"{path}: this would be part of the input. Give another name.")
-
-
-def _entities(doc: Doc, spans_key: str | None) -> Iterable[Span]:
-    return doc.ents if spans_key is None else doc.spans[spans_key]
 
 
 def _records(document: Document, lang: str, by_sentence: bool, notes: Notes) -> list[Record]:

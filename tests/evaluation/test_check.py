@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 
 import pytest
 import spacy
@@ -6,7 +7,7 @@ from spacy.tokens import Doc, DocBin, Span
 
 from spacy_crf_ner import set_annotated_labels
 from spacy_crf_ner.evaluation.label_errors import rank_label_errors
-from tests import toy
+from tests import nested, toy
 
 
 def test_each_fault_is_found(cli):
@@ -81,6 +82,48 @@ def test_it_stops_if_the_annotation_is_only_in_span_groups(cli):
     for data in ([spans], [gold, "--dev", spans]):
         output = cli("check", *data, "--lang", "en", status=1)
         assert 'spans.spacy: its 2 annotated spans are only in doc.spans["sc"]' in output
+        assert "crf_spans learns from that group: pass --spans-key sc" in output
+
+
+def save_nested(sentences, key="sc"):
+    nlp = spacy.blank("en")
+    docs = [nested.example(nlp, text, spans, key).reference for text, spans in sentences]
+    DocBin(docs=[*docs, nlp("Not annotated")]).to_disk("train.spacy")
+    return "train.spacy"
+
+
+def test_nesting_is_counted_and_what_cannot_be_learned_is_listed(cli):
+    data = save_nested([*nested.SENTENCES[::3], ("Back in Lyon", [])], "all")
+    nested.blank(spans_key="all", max_depth=1).config.to_disk("my.cfg")
+    output = cli("check", data, "--config", "my.cfg")
+    for pattern in [
+        r"8 documents, 55 tokens, 11 entities",
+        r"4 spans \(36.4%\) lie inside a longer one",
+        r"1 spans .* lie inside one of their own label",
+        r"2 spans .* share their bounds",
+        r"2 spans .* cross another",
+        r"2 tokens are not annotated",
+        r"too deep: 1.*\n  doc 2: ORG: Friends of the \[Bank of Lyon\] met",
+        r'no doc.spans\["all"\]: 1.*\n  doc 8',
+        r"different ways: 1.*\n  Lyon: LOC 3, LOC\+ORG 1, no label 1",
+    ]:
+        assert re.search(pattern, output), pattern
+    assert "Warning" not in output
+    assert "too deep: none" in cli("check", data, "--lang", "en", "--spans-key", "all")
+    output = cli("check", data, "--lang", "en", "--spans-key", "sc", status=1)
+    assert "or pass --spans-key all" in output
+
+
+def test_a_model_of_spans_finds_a_missing_inner_span(cli, trained_spans):
+    trained_spans.to_disk("model")
+    data = save_nested([("The Bank of Oslo opened .", [(1, 4, "ORG")])])
+    assert "gold: no entity; model: 'Oslo' LOC" in cli("check", data, "--model", "model")
+
+
+def test_a_check_of_the_entities_points_to_a_fuller_group(cli):
+    Path("in.txt").write_text("<ORG>Bank of <LOC>Oslo</LOC></ORG> opened")
+    cli("convert", "in.txt", "in.spacy", "--lang", "en", "--spans-key", "sc")
+    assert "holds 2 spans: check those with --spans-key" in cli("check", "in.spacy", "--lang", "en")
 
 
 def test_groups_that_training_reads_do_not_stop_it(cli):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import spacy
 from spacy.language import Language
+from spacy.tokens import DocBin, Span
 from typer.main import get_command
 
 from spacy_crf_ner.bulk import stream_runner
@@ -16,10 +17,11 @@ from spacy_crf_ner.bulk.teachers.answers import Answer, AnswerLines, ask
 from spacy_crf_ner.cli import app
 from spacy_crf_ner.languages import blank_pipeline
 from spacy_crf_ner.training import word_counts
+from spacy_crf_ner.training.annotated_labels import partly_annotated_stretches
 from spacy_crf_ner.workflow.distil import distil, student, taught_text
-from spacy_crf_ner.workflow.distil.examples import taught_example
+from spacy_crf_ner.workflow.distil.examples import taught_example, taught_span_example
 from spacy_crf_ner.workflow.presets import render_config
-from tests import toy
+from tests import nested, toy
 from tests.architectures.test_subwords import save_model
 
 ASKED = []
@@ -39,8 +41,9 @@ def a_service(doc):
 
 @pytest.fixture(autouse=True)
 def files(cli, monkeypatch):
-    def small(*arguments):
-        return re.sub(r"(hidden|word)_width = \d+", r"\1_width = 20", render_config(*arguments))
+    def small(*arguments, **options):
+        config = render_config(*arguments, **options)
+        return re.sub(r"(hidden|word)_width = \d+", r"\1_width = 20", config)
 
     monkeypatch.setattr(student, "render_config", small)
     nlp = spacy.blank("xx")
@@ -112,6 +115,69 @@ def test_a_term_list_teaches_names_that_it_lacks(run):
     assert spacy.load("out/model").get_pipe("crf_ner").coverage == pytest.approx(0.6)
 
 
+def save_nested(path, places):
+    """Gold for these places, and raw text for others."""
+    nlp = blank_pipeline("en")
+    frames = [(text, spans) for text, spans in nested.SENTENCES if "Lyon" in text or not spans]
+    gold = [
+        nested.example(nlp, text.replace("Lyon", place), spans).reference
+        for (text, spans), place in product(frames, places)
+    ]
+    DocBin(docs=gold).to_disk(path)
+    Path("raw.txt").write_text("\n".join(text for text, _ in nested.SENTENCES))
+    return path
+
+
+def test_a_teacher_of_spans_gives_a_student_of_spans(run, trained_spans):
+    trained_spans.to_disk("teacher")
+    nlp = blank_pipeline("en")
+    dev = nested.example(nlp, "The Bank of Oslo opened", [(1, 4, "ORG"), (3, 4, "LOC")])
+    DocBin(docs=[dev.reference]).to_disk("dev.spacy")
+    Path("raw.txt").write_text("\n".join(text for text, _ in nested.SENTENCES))
+    assert re.search(r"Dev F1 +100.0 +100.0", run("teacher", "--dev", "dev.spacy", steps=90))
+    nlp = spacy.load("out/model")
+    for text, spans in nested.SENTENCES:
+        assert nested.spans(nlp(text)) == sorted(spans)
+
+
+@Language.component("outermost_only", assigns=["doc.ents"])
+def outermost_only(doc):
+    spans = [Span(doc, *span) for span in dict(nested.SENTENCES).get(doc.text, ())]
+    doc.ents = spacy.util.filter_spans(spans)
+    return doc
+
+
+def test_a_flat_teacher_does_not_unteach_the_inner_spans_of_the_gold(run):
+    teacher = spacy.blank("en")
+    teacher.add_pipe("outermost_only")
+    teacher.to_disk("teacher")
+    gold = save_nested("gold.spacy", ["Riga", "Bern"])
+    run("teacher", "--preset", "spans", "--train", gold, steps=60)
+    found = nested.spans(spacy.load("out/model")("The Bank of Porto opened ."))
+    assert found == [(1, 4, "ORG"), (3, 4, "LOC")]
+
+
+@Language.component("a_service_of_spans")
+def a_service_of_spans(doc):
+    doc.spans["mine"] = [Span(doc, 0, 2, "A"), Span(doc, 1, 3, "B")]
+    return doc
+
+
+@pytest.mark.filterwarnings("ignore:.*(says that it sets|which is max_depth)")
+@pytest.mark.parametrize(("factory", "key"), [("a_service_of_spans", "mine"), ("spancat", "sc")])
+def test_the_student_writes_the_group_of_any_teacher(run, factory, key):
+    teacher = spacy.blank("en")
+    pipe = teacher.add_pipe(factory, config={"threshold": 0.0} if factory == "spancat" else {})
+    if factory == "spancat":
+        list(map(pipe.add_label, "AB"))
+        teacher.initialize()
+    teacher.to_disk("teacher")
+    Path("raw.txt").write_text("\n".join(toy.TEXTS[:3]))
+    assert "Agreement with the teacher" in run("teacher")
+    pipe = spacy.load("out/model").get_pipe("crf_spans")
+    assert (pipe.spans_key, pipe.labels) == (key, ("A", "B"))
+
+
 def test_answers_are_paid_for_once_and_never_outlive_a_change(run):
     options = "--dev", "dev.spacy", "--part-size", 20
 
@@ -154,6 +220,9 @@ def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --map GPE=LOC", "the teacher's labels are LOC"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --drop LOC", "leaves none"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --coverage 60", "below 1"),
+        ("t.csv", "Lyon,LOC", "t.csv raw.txt out --preset spans", "cannot learn from positives"),
+        ("a", "", "service raw.txt out --spans-key a --coverage .5", "takes no --coverage"),
+        ("a", "", "service raw.txt out --preset spans --dev dev.spacy", "convert --spans-key sc"),
         ("g.spacy", "", "service raw.txt out --train g.spacy", "g.spacy: damaged"),
         ("out/model/mine", "", "service raw.txt out", "is not a pipeline"),
         ("out/model/t.csv", "Lyon,LOC", "out/model/t.csv raw.txt out", "the student will replace"),
@@ -200,7 +269,7 @@ def test_other_students(cli, monkeypatch, lang, preset):
     vectors.to_disk("vectors")
     config = render_config(lang, preset).replace("en_core_web_lg", "vectors")
     config = re.sub('subwords = ".*"', f'subwords = "{save_model(Path("subwords"))}"', config)
-    monkeypatch.setattr(student, "render_config", lambda *_: config)
+    monkeypatch.setattr(student, "render_config", lambda *_, **__: config)
     Path("raw.txt").write_text("\n".join(f"第{n}天去Lyon" for n in range(40)), "utf-8")
     Path("terms.csv").write_text(
         "Lyon,LOC\n" + "".join(f"第{n}天去Lyon,LOC\n" for n in range(9)), "utf-8"
@@ -230,6 +299,25 @@ def test_what_the_teacher_is_unsure_of_or_cuts_otherwise_is_unknown():
     assert tags(Answer(text, [ada, lyon], [])) == "OBIOO-O"
     assert tags(Answer(text, [ada], [(7, 12, 0.4), (30, 33, 0.4)])) == "O--OOO-"
     assert tags(Answer(text, [ada], [(13, 16, 0.4)])) == "O---OOO"
+
+
+def test_doubt_within_a_span_costs_only_the_inner_one():
+    text = "So Bank of Lyon and Sons saw Lyonnais men"
+    entities = [(3, 24, "ORG"), (11, 15, "LOC"), (29, 33, "LOC")]
+    reference = taught_span_example(
+        blank_pipeline("en"),
+        Answer(text, entities, [(11, 15, 0.4)]),
+        spans_key="sc",
+        speaks_of={"ORG", "LOC", "PER"},
+        hidden={"ORG": {"PER"}},
+    ).reference
+    assert nested.spans(reference) == [(1, 6, "ORG")]
+    assert partly_annotated_stretches(reference) == {
+        (0, 9): {"ORG", "LOC", "PER"},
+        (1, 6): {"ORG", "LOC"},
+        (3, 4): set(),
+        (7, 8): {"ORG", "PER"},
+    }
 
 
 def test_our_own_model_gives_its_doubts_and_later_components_have_their_say(nlp):

@@ -1,6 +1,6 @@
 """Whatever can label raw text: a spaCy pipeline, a Hugging Face model or a term list.
 
-Each loads as a spaCy pipeline that sets `doc.ents`, so `annotate`'s machinery can run it.
+Each loads as a spaCy pipeline that sets `doc.ents` or a span group, so `annotate` can run it.
 """
 
 import re
@@ -10,6 +10,7 @@ import spacy
 from spacy.language import Language
 
 from ...runtime.errors import InputError
+from ..findings import Findings
 from ..models import Model, SavedPipeline
 from .hugging_face import HuggingFaceModel
 from .term_list import TERM_MATCHER, TermList
@@ -51,8 +52,9 @@ def finds_only_terms(teacher: Language) -> bool:
 def _finders(teacher: Language) -> list[str]:
     """A user's own component need not say what it sets, and `span_ruler` names only spans."""
     metas = {name: teacher.get_pipe_meta(name) for name in teacher.pipe_names}
+    read = {"doc.ents"} if Findings(teacher).only_ents else {"doc.ents", "doc.spans"}
     return [
         name
         for name, meta in metas.items()
-        if "doc.ents" in meta.assigns or not meta.assigns or meta.factory in _RULERS
+        if read.intersection(meta.assigns) or not meta.assigns or meta.factory in _RULERS
     ]

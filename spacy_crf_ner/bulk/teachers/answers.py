@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from spacy.attrs import IDX, LENGTH
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -13,8 +12,8 @@ from spacy.tokens import Doc
 from ...pipeline.bfloat16 import use_bfloat16
 from ...pipeline.inference import predict
 from ...pipeline.loading import find_recogniser
-from ...pipeline.ner import CrfNer
-from ...runtime.recogniser import Prediction
+from ...pipeline.recogniser import CrfRecogniser
+from ..findings import Findings
 from ..texts import Failure, Record
 
 # In `doc.user_data`, if the teacher has probabilities: a `Doubt` for each token.
@@ -51,10 +50,11 @@ class Answer(NamedTuple):
 def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
     use_bfloat16(teacher)
     docs = _with_marginals(teacher, texts) if has_recogniser(teacher) else teacher.pipe(texts)
+    findings = Findings(teacher)
     return [
         Answer(
             doc.text,
-            [(entity.start_char, entity.end_char, entity.label_) for entity in doc.ents],
+            [(span.start_char, span.end_char, span.label_) for span in findings.spans(doc)],
             [
                 (start, end, round(doubt, 3))
                 for start, end, doubt in doc.user_data.get(DOUBTS, ())
@@ -66,7 +66,7 @@ def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
 
 
 def has_recogniser(nlp: Language) -> bool:
-    return any(isinstance(pipe, CrfNer) for _, pipe in nlp.pipeline)
+    return any(isinstance(pipe, CrfRecogniser) for _, pipe in nlp.pipeline)
 
 
 def _with_marginals(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
@@ -76,16 +76,12 @@ def _with_marginals(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
     tokens = prediction.tokens
     recogniser.set_annotations(tokens.docs, prediction)
     starts, ends = tokens.kept(IDX), tokens.kept(IDX) + tokens.kept(LENGTH)
-    doubts = list(zip(*(a.tolist() for a in (starts, ends, token_doubts(prediction))), strict=True))
+    columns = starts, ends, prediction.token_doubts()
+    doubts = list(zip(*(column.tolist() for column in columns), strict=True))
     for doc, first, stop in zip(tokens.docs, tokens.offsets, tokens.offsets[1:], strict=False):
         doc.user_data[DOUBTS] = doubts[first:stop]
     done = teacher.pipe_names[: teacher.pipe_names.index(recogniser.name) + 1]
     return teacher.pipe(tokens.docs, disable=done)
-
-
-def token_doubts(prediction: Prediction) -> np.ndarray:
-    """For each kept token, the probability that its likeliest tag is wrong."""
-    return 1 - prediction.solver.posterior(prediction.lattice).marginals.max(1)
 
 
 class AnswerLines:

@@ -11,7 +11,7 @@ from spacy.training import Example
 
 from ...bulk.teachers.answers import Answer
 from ...pipeline.inference import annotate_examples
-from ...training.scoring import score_entities
+from ...training.scoring import score_entities, score_spans
 from .examples import scored_doc
 from .taught_text import TaughtText
 
@@ -36,15 +36,19 @@ def hold_out(taught: TaughtText) -> list[Answer]:
     return held_out
 
 
-def teacher_score(answers: Sequence[Answer], dev: Sequence[Doc]) -> Score:
+def teacher_score(answers: Sequence[Answer], dev: Sequence[Doc], spans_key: str | None) -> Score:
     pairs = zip(answers, dev, strict=True)
-    return _score([Example(scored_doc(doc.vocab, answer), doc) for answer, doc in pairs])
+    examples = [Example(scored_doc(doc.vocab, answer, spans_key), doc) for answer, doc in pairs]
+    return _score(examples, spans_key)
 
 
-def student_score(student: Language, dev: Sequence[Doc]) -> Score:
-    return _score(annotate_examples(student, dev))
+def student_score(student: Language, dev: Sequence[Doc], spans_key: str | None) -> Score:
+    return _score(annotate_examples(student, dev), spans_key)
 
 
-def _score(examples: Collection[Example]) -> Score:
-    scores = score_entities(examples)
-    return Score(*(scores[key] or 0.0 for key in ("ents_p", "ents_r", "ents_f")))
+def _score(examples: Collection[Example], spans_key: str | None) -> Score:
+    if spans_key is None:
+        name, scores = "ents", score_entities(examples)
+    else:
+        name, scores = f"spans_{spans_key}", score_spans(examples, spans_key=spans_key)
+    return Score(*(scores[f"{name}_{measure}"] or 0.0 for measure in "prf"))

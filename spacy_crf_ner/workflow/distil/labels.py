@@ -1,12 +1,19 @@
 """The teacher's labels beside the gold's. Each side is silent on those that only the other has."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from ...bulk.teachers.answers import Answer
+from ...evaluation.nesting import overlapping_pairs
+from ...runtime.entities import entities_of
 from ...runtime.errors import InputError
-from ...training.annotated_labels import partly_annotated_stretches, set_annotated_labels
+from ...training.annotated_labels import (
+    ANNOTATED_LABELS_KEY,
+    partly_annotated_stretches,
+    set_annotated_labels,
+)
 
 
 class LabelMap:
@@ -38,12 +45,38 @@ class LabelMap:
         return {self._renamed.get(label, label) for label in labels if label not in self._dropped}
 
 
-def gold_labels(docs: Iterable[Doc]) -> set[str]:
+def gold_labels(docs: Iterable[Doc], spans_key: str | None) -> set[str]:
     """Those that it has, or says that it was annotated for."""
     labels: set[str] = set()
     for doc in docs:
-        labels.update((e.label_ for e in doc.ents), *partly_annotated_stretches(doc).values())
+        found = (span.label_ for span in entities_of(doc, spans_key))
+        labels.update(found, *partly_annotated_stretches(doc).values())
     return labels
+
+
+def inner_labels(docs: Iterable[Doc], spans_key: str) -> dict[str, set[str]]:
+    """For each label, those that lie within it somewhere. A flat teacher is silent on them."""
+    inner = defaultdict(set)
+    for doc in docs:
+        for first, second in overlapping_pairs(entities_of(doc, spans_key)):
+            if second.end <= first.end:
+                inner[first.label_].add(second.label_)
+            if (first.start, first.end) == (second.start, second.end):
+                inner[second.label_].add(first.label_)
+    return dict(inner)
+
+
+def silence_stretches(
+    doc: Doc, silences: Iterable[tuple[int, int, Collection[str]]], labels: Collection[str]
+) -> None:
+    """Each (start, end) of tokens becomes silent on the labels given with it, of all `labels`."""
+    stretches = partly_annotated_stretches(doc)
+    for start, end, silent in silences:
+        if silent:
+            stretches[start, end] = stretches.get((start, end), set(labels)).difference(silent)
+    doc.spans[ANNOTATED_LABELS_KEY] = [
+        Span(doc, *bounds, label) for bounds, spoken in stretches.items() for label in ("", *spoken)
+    ]
 
 
 def silence_other_labels(docs: Iterable[Doc], labels: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 """The steps of `distil`, with every cheap check before the teacher's pass."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -14,21 +15,31 @@ from ...bulk.annotation import Summary, check_workers
 from ...bulk.models import protect_model
 from ...bulk.teachers import find_teacher
 from ...corpus import read_docs
-from ...evaluation.data_check import refuse_spans_only
+from ...evaluation.data_check import refuse_spans_only, require_span_group
 from ...pipeline.loading import find_recogniser, load_pipeline
+from ...runtime.entities import entities_of
 from ...runtime.errors import InputError
 from ...training.coverage import check_coverage
 from ..calibration import calibrate
 from .comparison import Score, hold_out, student_score, teacher_score
-from .examples import scored_doc, taught_example
-from .labels import LabelMap, gold_labels, mismatch, silence_other_labels
+from .examples import scored_doc, taught_example, taught_span_example
+from .labels import (
+    LabelMap,
+    gold_labels,
+    inner_labels,
+    mismatch,
+    silence_other_labels,
+    silence_stretches,
+)
 from .student import Student
 from .taught_text import TaughtText
-from .teaching import Teaching
+from .teaching import Profile, Teaching
 from .trial import try_pipeline
 
 _LIST_COVERAGE = 0.6
 _FEW_ENTITIES = 100
+# What a config can hold in the name of a score.
+_SPANS_KEY = re.compile(r"[\w-]+")
 
 
 class Distillation(NamedTuple):
@@ -53,6 +64,7 @@ def distil(
     dev: Path | None = None,
     exclude: Collection[str] = (),
     preset: str = "default",
+    spans_key: str | None = None,
     map: Mapping[str, str] | None = None,
     drop: Collection[str] = (),
     coverage: float | None = None,
@@ -65,14 +77,18 @@ def distil(
     gpu_id: int = -1,
     log: Callable[[str], None] = lambda line: None,
 ) -> Distillation:
-    """Write the student to `output / "model"`. `log` is told of each step."""
+    """Write the student to `output / "model"`. `log` is told of each step.
+
+    It is a `crf_spans` with `spans_key`, with that preset, or if the teacher writes a span group.
+    """
     model, answers = output / "model", answers or output / "answers"
     check_coverage(coverage)
     check_workers(workers, gpu_id, scheduler)
     _protect_inputs(model, answers, teacher, text, train, dev)
-    label_map, student = LabelMap(map or {}, drop), Student(lang, preset, gpu_id)
+    if spans_key is not None and not _SPANS_KEY.fullmatch(spans_key):
+        raise InputError("--spans-key takes a name of letters, digits, _ and -.")
+    label_map, student = LabelMap(map or {}, drop), Student(lang, preset, gpu_id, spans_key)
     gold, dev_docs = (_read_gold(student.nlp, path) for path in (train, dev))
-    annotated = gold_labels([*gold, *dev_docs])
     teaching = Teaching(
         find_teacher(teacher, lang, gpu_id),
         text,
@@ -83,8 +99,18 @@ def distil(
         scheduler=scheduler,
     )
     profile = teaching.profile(lang, gpu_id)
-    if coverage is None and profile.only_terms:
+    if profile.spans_key and not student.spans_key:
+        student = Student(lang, preset, gpu_id, _student_key(profile.spans_key, gold + dev_docs))
+        gold, dev_docs = (_read_gold(student.nlp, path) for path in (train, dev))
+    if key := student.spans_key:
+        _check_span_teacher(teacher, profile, coverage, log)
+        log(f'The student is a crf_spans, and writes doc.spans["{key}"]')
+    elif coverage is None and profile.only_terms:
         coverage = _LIST_COVERAGE
+    for path, docs in ((train, gold), (dev, dev_docs)):
+        if path is not None:
+            _check_gold(student, docs, path)
+    annotated = gold_labels([*gold, *dev_docs], key)
     if profile.labels and (warning := mismatch(label_map.check(profile.labels), annotated)):
         log(warning)
 
@@ -103,7 +129,8 @@ def distil(
         passes.append(dev_pass)
     teaching.dismiss()
 
-    labels = label_map.rename(found) | gold_labels(gold)
+    labels = label_map.rename(found) | gold_labels(gold, key)
+    hidden = inner_labels(gold, key) if key and not profile.spans_key else {}
     if spoken - annotated:
         silence_other_labels([*gold, *dev_docs], annotated)
     taught.leave_out(doc.text for doc in (*gold, *dev_docs))
@@ -111,21 +138,24 @@ def distil(
     if dev_docs:
         reference = dev_docs
     else:
-        reference = [scored_doc(student.nlp.vocab, answer) for answer in hold_out(taught)]
+        reference = [scored_doc(student.nlp.vocab, answer, key) for answer in hold_out(taught)]
         silence_other_labels(reference, spoken)
+        for doc in reference if hidden else ():
+            within = [(s.start, s.end, hidden.get(s.label_, ())) for s in entities_of(doc, key)]
+            silence_stretches(doc, within, spoken)
         log(f"{len(reference):,} passages are held out, to stand in for dev data")
-    if (count := sum(len(doc.ents) for doc in reference)) < _FEW_ENTITIES:
+    if (count := sum(len(entities_of(doc, key)) for doc in reference)) < _FEW_ENTITIES:
         log(f"Warning: the scores and the calibration will rest on only {count} entities.")
     if not any(passage.entities for passage in taught):
         raise InputError(
             f"{text}: no entity is left to learn from, once the texts that stand in the gold data, "
             "or are held out to score the student, are set aside. Give more text."
         )
-    to_example = partial(
-        taught_example,
-        complete=coverage is None,
-        speaks_of=spoken if labels - spoken else None,
-    )
+    if key:
+        to_example = partial(taught_span_example, spans_key=key, speaks_of=spoken, hidden=hidden)
+    else:
+        speaks_of = spoken if labels - spoken else None
+        to_example = partial(taught_example, complete=coverage is None, speaks_of=speaks_of)
     student.train(taught, to_example, gold, labels=labels, coverage=coverage, steps=steps, log=log)
 
     # A list would call each new name a mistake.
@@ -135,8 +165,8 @@ def distil(
     saved = load_pipeline(model, gpu_id)
     return Distillation(
         model,
-        teacher_score([label_map(a) for a in dev_answers], dev_docs) if dev_docs else None,
-        student_score(student.nlp, reference),
+        teacher_score([label_map(a) for a in dev_answers], dev_docs, key) if dev_docs else None,
+        student_score(student.nlp, reference, key),
         profile.tokens_a_second,
         try_pipeline(saved, teaching.sample, lang).tokens_a_second,
         temperature,
@@ -161,13 +191,37 @@ def _protect_inputs(
 
 
 def _read_gold(nlp: Language, path: Path | None) -> list[Doc]:
-    if path is None:
-        return []
-    docs = [doc for doc in read_docs(path, nlp.vocab) if len(doc)]
-    refuse_spans_only(docs, path, [find_recogniser(nlp).cfg["incorrect_spans_key"]])
-    if not any(doc.ents for doc in docs):
+    return [] if path is None else [doc for doc in read_docs(path, nlp.vocab) if len(doc)]
+
+
+def _check_gold(student: Student, docs: list[Doc], path: Path) -> None:
+    if student.spans_key:
+        require_span_group(docs, path, student.spans_key)
+    else:
+        refuse_spans_only(docs, path, [find_recogniser(student.nlp).cfg["incorrect_spans_key"]])
+    if not any(entities_of(doc, student.spans_key) for doc in docs):
         raise InputError(f"{path}: it holds no entity. Raw text goes in TEXT.")
-    return docs
+
+
+def _student_key(teacher_key: str, gold: list[Doc]) -> str:
+    """The teacher's, so that the student can stand in for it, unless the gold has the usual one."""
+    keys = {key for doc in gold for key in doc.spans}
+    usable = _SPANS_KEY.fullmatch(teacher_key) and (teacher_key in keys or "sc" not in keys)
+    return teacher_key if usable else "sc"
+
+
+def _check_span_teacher(
+    name: str, profile: Profile, coverage: float | None, log: Callable[[str], None]
+) -> None:
+    if profile.only_terms and not profile.spans_key:
+        raise InputError(
+            f"{name}: a term list marks only some of the entities, and crf_spans cannot learn from "
+            "positives only. Leave out --preset spans and --spans-key, or give a trained teacher."
+        )
+    if coverage is not None:
+        raise InputError("the student is a crf_spans, which takes no --coverage. Leave it out.")
+    if profile.only_terms:
+        log("Warning: the teacher has only rules. What they miss is taught as being no span.")
 
 
 def _pass_line(summary: Summary, found: Counter[str]) -> str:

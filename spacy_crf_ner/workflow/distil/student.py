@@ -22,12 +22,13 @@ from ...bulk.stream_runner import BoundedVocab
 from ...bulk.teachers.answers import Answer
 from ...pipeline.inference import batched, make_example
 from ...pipeline.loading import find_recogniser
+from ...pipeline.ner import CrfNer
 from ...runtime.errors import InputError
 from ...training.word_counts import WordCounts
 from ..presets import render_config
 from .taught_text import TaughtText
 
-PRESETS = ("default", "vectors", "pretrained", "transformer")
+PRESETS = ("default", "vectors", "pretrained", "transformer", "spans")
 # `initialize` sees the gold, and this much of the taught text.
 _INITIAL_TOKENS = 200_000
 
@@ -39,11 +40,11 @@ class Plan(NamedTuple):
 
 
 class Student:
-    def __init__(self, lang: str, preset: str, gpu_id: int) -> None:
+    def __init__(self, lang: str, preset: str, gpu_id: int, spans_key: str | None = None) -> None:
         """It is initialized once here, so that a missing download or GPU shows before long work."""
         if preset not in PRESETS:
             raise InputError(f"--preset must be one of {', '.join(PRESETS)}, got {preset}.")
-        config = load_config_from_str(render_config(lang, preset))
+        config = load_config_from_str(render_config(lang, preset, spans_key=spans_key))
         if preset == "vectors" and not config["paths"]["vectors"]:
             raise InputError(f"spaCy has no word vectors for {lang}. Try --preset pretrained.")
         try:
@@ -58,6 +59,7 @@ class Student:
             raise InputError(f"cannot set up the {preset} preset: {str(error).strip()}") from None
         self.nlp.meta["name"] = "student"
         self._pipe = find_recogniser(self.nlp)
+        self.spans_key = self._pipe.spans_key
 
     def train(
         self,
@@ -78,8 +80,9 @@ class Student:
         def taught_pass() -> Iterator[Example]:
             return (to_example(nlp, passage) for passage in taught.shuffled())
 
-        self._pipe.coverage = coverage
-        nlp.get_pipe_config(self._pipe.name)["coverage"] = coverage
+        if isinstance(self._pipe, CrfNer):
+            self._pipe.coverage = coverage
+            nlp.get_pipe_config(self._pipe.name)["coverage"] = coverage
         for label in sorted(labels):
             self._pipe.add_label(label)
         self._initialize([*golden, *_take(taught_pass(), _INITIAL_TOKENS)])

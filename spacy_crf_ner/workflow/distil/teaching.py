@@ -24,6 +24,7 @@ class Profile(NamedTuple):
     labels: list[str] | None  # None if the teacher does not say
     only_terms: bool
     tokens_a_second: float
+    spans_key: str | None = None  # None if it sets only `doc.ents`
 
 
 class Teaching:
@@ -61,9 +62,9 @@ class Teaching:
         if not (trial.entities or only_terms):
             raise InputError(
                 f"{self._text}: the teacher finds no entity in {len(self.sample)} texts from all "
-                "over it. Does it set doc.ents, and is it made for this language?"
+                "over it. Does it set doc.ents or doc.spans, and is it made for this language?"
             )
-        profile = Profile(declared_labels(nlp), only_terms, trial.tokens_a_second)
+        profile = Profile(declared_labels(nlp), only_terms, trial.tokens_a_second, trial.spans_key)
         with atomic_output(path) as draft:
             draft.write_text(json.dumps(profile._asdict()), "utf-8")
         return profile

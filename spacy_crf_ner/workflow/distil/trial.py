@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from spacy.language import Language
 
+from ...bulk.findings import Findings
 from ...bulk.parts import Part, PartReader
 from ...bulk.stream_runner import StreamRunner
 from ...bulk.texts import Failure, Record
@@ -25,6 +26,7 @@ class Trial(NamedTuple):
     entities: int
     failures: list[Failure]
     tokens_a_second: float
+    spans_key: str | None  # the group that it writes, if it finds more than `doc.ents` can hold
 
 
 def sample_texts(source: Path, parts: list[Part], text_key: str) -> list[Record]:
@@ -52,8 +54,14 @@ def try_pipeline(nlp: Language, sample: list[Record], lang: str) -> Trial:
     warm_up()
     runner, tokenizer = StreamRunner[int](nlp), blank_pipeline(lang).tokenizer
 
+    findings = Findings(nlp)
+    spans_key = findings.key
+
     def count_entities(records: list[Record]) -> list[int]:
-        return [len(doc.ents) for doc in nlp.pipe(record.text for record in records)]
+        nonlocal spans_key
+        docs = list(nlp.pipe(record.text for record in records))
+        spans_key = spans_key or next(filter(None, map(findings.key_in, docs)), None)
+        return [len(findings.spans(doc)) for doc in docs]
 
     entities, failures, tokens, seconds, size = 0, [], 0, 0.0, 1
     records = iter(sample)
@@ -67,4 +75,4 @@ def try_pipeline(nlp: Language, sample: list[Record], lang: str) -> Trial:
         entities += sum(result for result in results if isinstance(result, int))
         failures += [result for result in results if isinstance(result, Failure)]
         size *= 2
-    return Trial(entities, failures, tokens / seconds)
+    return Trial(entities, failures, tokens / seconds, spans_key)
