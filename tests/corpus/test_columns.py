@@ -270,3 +270,8 @@ def test_one_clause_in_label_studios_export_is_refused(convert):
 
 def test_clauses_may_be_declared_tokens(convert):
     assert convert("中华人民共和国 B-LOC\n", "zh", format="columns").words == [["中华人民共和国"]]
+
+
+def test_with_no_o_the_rest_of_a_label_is_not_dropped_in_silence(convert):
+    assert 'with tabs)\n    data:1: "Title"' in convert("Nurse B-Job Title\n").notes
+    assert convert("Nurse\tB-Job Title\n", strict=True).entities == [("Nurse", "Job Title")]

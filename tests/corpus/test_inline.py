@@ -72,3 +72,18 @@ def test_a_tag_that_is_never_closed_is_reported(convert):
 def test_a_bad_line_is_named(convert, line, message):
     with pytest.raises(InputError, match=f"data:2: .*{message}"):
         convert(f"<PER>Ada</PER> left\n{line}\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.tsv", "My export\n\n1\tHello\n2\t<PER>Ada</PER> left\n"),
+        ("a.csv", "My export\nid,text\n1,Hello\n2,<PER>Ada</PER> left\n"),
+        ("a.csv", "My export,\ntext,id\nHello,1\n<PER>Ada</PER> left,2\n"),
+    ],
+    ids=["no header", "short", "padded"],
+)
+def test_a_title_above_a_table_is_not_a_text(convert, name, content):
+    result = convert({name: content})
+    assert (result.texts, result.entities) == (["Hello", "Ada left"], [("Ada", "PER")])
+    assert f"title above a table, not read\n    {name}:1" in result.notes

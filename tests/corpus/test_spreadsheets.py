@@ -119,3 +119,8 @@ def test_other_columns_do_not_cut_sentences_unless_chosen(convert, values):
 def test_the_tags_under_a_header_are_found_by_name_and_content(convert, content):
     result = convert(content)
     assert (result.texts, result.entities) == (["Ada !"], [("Ada", "PER")])
+
+
+def test_a_sentence_id_is_the_same_in_full_width_digits(convert):
+    result = convert("sentence_id,word,tag\n1,Ada,B-PER\n１,King,I-PER\n２,Hello,O\n")
+    assert (result.texts, result.entities) == (["Ada King", "Hello"], [("Ada King", "PER")])

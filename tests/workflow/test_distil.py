@@ -152,8 +152,9 @@ def test_a_flat_teacher_does_not_unteach_the_inner_spans_of_the_gold(run):
     teacher.add_pipe("outermost_only")
     teacher.to_disk("teacher")
     gold = save_nested("gold.spacy", ["Riga", "Bern"])
-    run("teacher", "--preset", "spans", "--train", gold, steps=60)
-    found = nested.spans(spacy.load("out/model")("The Bank of Porto opened ."))
+    run("teacher", "--preset", "spans", "--train", gold, steps=90)
+    nlp = spacy.load("out/model")
+    found = nested.spans(nlp("The Bank of Porto opened ."))
     assert found == [(1, 4, "ORG"), (3, 4, "LOC")]
 
 

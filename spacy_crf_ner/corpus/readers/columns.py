@@ -33,10 +33,20 @@ def read_columns(source: Source) -> Iterator[Passage]:
     if width:
         sample = first_rows(_with_tails_joined(sample, width, whole_tags))
     layout = guess_layout(sample, source)
+    if not any("O" in row.cells[1:] for row in sample) and "\t" not in source.text:
+        _note_tails(sample, max(layout.token, *layout.tags) + 1, source)
     if source.options.format == "auto":
         _refuse_clauses(sample, layout.token, source, split_on_spaces=is_label_studio)
     lines = _with_tails_joined(_lines(source), width, whole_tags) if width else _lines(source)
     yield from read_table(lines, layout, source, has_documents=False if is_label_studio else None)
+
+
+def _note_tails(rows: list[Row], width: int, source: Source) -> None:
+    """With no row that ends in O, the rest of a label looks just like a further column."""
+    what = "words after a tag, not read (if they belong to its label, part the columns with tabs)"
+    for row in rows:
+        if tail := " ".join(row.cells[width:]):
+            source.notes.warn(what, f"{source.where(row.line)}: {excerpt(tail)}")
 
 
 def _refuse_clauses(rows: list[Row], column: int, source: Source, *, split_on_spaces: bool) -> None:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from ...runtime.errors import InputError
 from ..records import Mention, Record
@@ -149,14 +150,31 @@ def _lines(source: Source) -> list[tuple[int, str]]:
         for delimiter in "\t;,":
             with suppress(InputError):
                 tables.append([row for row in csv_rows(source, delimiter) if "".join(row.cells)])
-        rows = next(filter(_is_table, tables), []) or _one_column(tables, source)
-    elif not _is_table(rows):
+        rows = next(filter(_has_table, tables), []) or _one_column(tables, source)
+    elif not _has_table(rows):
         return lines
+    for title in rows[: (titles := _count_titles(rows))]:
+        source.notes.inform("title above a table, not read", source.where(title.line))
+    rows = rows[titles:]
     columns = list(zip(*(row.cells for row in rows), strict=True))
     marked = max(columns, key=lambda cells: count_marks("\n".join(cells)))
     source.notes.inform("column with no entities, not read", str(source.path), len(columns) - 1)
     has_header = plain_name(marked[0]) in NAMES["text"]
     return [(row.line, cell) for row, cell in zip(rows, marked, strict=True)][has_header:]
+
+
+def _has_table(rows: list[Row]) -> bool:
+    return _is_table(rows[_count_titles(rows) :])
+
+
+def _count_titles(rows: list[Row]) -> int:
+    """A spreadsheet pads a title with empty cells, and then only a header tells it from a text."""
+    lone = list(takewhile(lambda r: not ("".join(r.cells[1:]) or count_marks(r.cells[0])), rows))
+    rest = rows[len(lone) :]
+    if not _is_table(rest):
+        return 0
+    has_header = any(plain_name(cell) in NAMES["text"] for cell in rest[0].cells)
+    return len(lone) if has_header or all(len(row.cells) == 1 for row in lone) else 0
 
 
 def _is_table(rows: list[Row]) -> bool:

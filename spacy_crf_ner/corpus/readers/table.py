@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from unicodedata import normalize
 
 from ...runtime.errors import InputError
 from ..records import Passage, Sentence
@@ -87,7 +88,8 @@ def _mark_new_ids(lines: Iterable[Line], layout: Layout) -> Iterator[Line]:
         if isinstance(line, Row):
             for key, column in layout.ids.items():
                 value = line.cells[column] if column < len(line.cells) else ""
-                if value and value != current.get(key):
-                    current[key] = value
+                # An input method may write one id in full-width digits, and then in plain ones.
+                if value and (plain := normalize("NFKC", value)) != current.get(key):
+                    current[key] = plain
                     yield Metadata(key, value)
         yield line
