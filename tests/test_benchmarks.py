@@ -1,4 +1,4 @@
-"""Each benchmark runs once, on a toy corpus, with its spaCy commands in this process."""
+"""Each benchmark runs once, on a toy corpus, with its spaCy commands in this process or a fork."""
 
 import gzip
 import os
@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from tests import toy
 from tests.architectures.test_subwords import save_model
+from tests.forking import ForkedPopen
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 pytestmark = pytest.mark.xdist_group("benchmarks")  # They share what they train.
@@ -59,6 +60,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture
 def benchmark(folder, monkeypatch, capsys):
+    monkeypatch.setattr(subprocess, "Popen", ForkedPopen)
+
     def run(name, *options):
         monkeypatch.setattr(sys, "argv", [name, *map(str, options)])
         runpy.run_path(str(BENCHMARKS / name), run_name="__main__")

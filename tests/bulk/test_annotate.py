@@ -13,8 +13,10 @@ import spacy
 from spacy.language import Language
 
 from spacy_crf_ner.bulk import stream_runner
+from spacy_crf_ner.bulk.outputs import JsonLines
 from spacy_crf_ner.corpus import read_docs
 from tests import toy
+from tests.forking import ForkedPopen
 
 
 def jsonl(count, first=0):
@@ -165,37 +167,40 @@ def test_killed_and_run_again_it_does_only_the_missing_parts(cli, model_path):
     assert not list(Path("out").rglob("*.tmp"))
 
 
-def test_on_dask_with_a_worker_killed_midway(cli, model_path):
+def test_on_dask_with_a_worker_killed_midway(cli, model_path, monkeypatch):
     distributed = pytest.importorskip("distributed")
-    Path("in.jsonl").write_bytes(jsonl(20_000))
+    Path("in.jsonl").write_bytes(jsonl(400))
     dask, local = [sys.executable, "-m", "dask"], ["--host", "127.0.0.1", "--no-dashboard"]
     shared = [*local, "--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
-    commands = [["scheduler", "--port", "0", *shared]] + [
-        ["worker", "--no-nanny", "--nthreads", "1", *shared]
-    ] * 2
-    processes = [
-        subprocess.Popen([*dask, *command], stderr=subprocess.DEVNULL) for command in commands
-    ]
+    worker = [*dask, "worker", "--no-nanny", "--nthreads", "1", *shared]
+    write, written = JsonLines.write, []
+
+    def write_until_killed(output, pieces, path):
+        write(output, pieces, path)
+        written.append(path)
+        if len(written) == 2:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(JsonLines, "write", write_until_killed)
+        doomed = ForkedPopen(worker, stderr=subprocess.DEVNULL)
+    # The other worker is a new process, which has only the job to go by.
+    commands = [*dask, "scheduler", "--port", "0", *shared], worker
+    others = [subprocess.Popen(command, stderr=subprocess.DEVNULL) for command in commands]
     try:
         with distributed.Client(scheduler_file="scheduler.json", timeout=120) as client:
             client.wait_for_workers(2, timeout=120)
             address = client.scheduler.address
-        options = ["in.jsonl", "there", "--part-size", "500", "--scheduler", address]
-        run = subprocess.Popen(
-            [sys.executable, "-m", "spacy", "crf-ner", "annotate", model_path, *options]
-        )
-        processes.append(run)
-        wait_for(lambda: len(list(Path("there").glob("part-*"))) >= 6 or run.poll() is not None)
-        processes[1].send_signal(signal.SIGKILL)
-        assert len(list(Path("there").glob("part-*"))) < 40
-        assert run.wait(180) == 0
+        cli("annotate", model_path, "in.jsonl", "there", "--part-size", 10, "--scheduler", address)
+        assert doomed.wait(60) == -signal.SIGKILL
     finally:
-        for process in processes:
+        for process in (doomed, *others):
             process.kill()
             process.wait()
-    cli("annotate", model_path, "in.jsonl", "here", "--part-size", 500)
+    cli("annotate", model_path, "in.jsonl", "here", "--part-size", 10)
     assert without_confidence(read("there")) == without_confidence(read("here"))
-    assert len(read("there")) == 20_000
+    assert len(read("there")) == 400
+    assert not list(Path("there").rglob("*.tmp"))
 
 
 def test_a_run_that_could_find_nothing_says_so(cli, model_path):

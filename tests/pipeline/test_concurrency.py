@@ -17,26 +17,26 @@ def found(docs):
     return [[(e.text, e.label_, round(e._.crf_confidence, 3)) for e in doc.ents] for doc in docs]
 
 if __name__ == "__main__":
-    multiprocessing.set_start_method(sys.argv[2])
     torch.set_num_threads(2)
     nlp = spacy.load(sys.argv[1])
     nlp.add_pipe("merge_entities")
-    names = [" ".join(f"w{n}x{m}" for m in "abcdefghij" * 9) for n in range(40)]
-    texts = [f"Ada Brook moved to New Delhi . {name}" for name in names]
     torch.ones(1_000_000).sum()
-    expected = found(nlp.pipe(texts[:1]))
-    shared = found(nlp.pipe(texts, n_process=2, batch_size=20))
-    print(shared == found(nlp.pipe(texts)) and bool(expected[0]))
+    for method in ("fork", "spawn"):
+        multiprocessing.set_start_method(method, force=True)
+        names = [" ".join(f"{method}{n}x{m}" for m in "abcdefghij" * 9) for n in range(40)]
+        texts = [f"Ada Brook moved to New Delhi . {name}" for name in names]
+        expected = found(nlp.pipe(texts[:1]))
+        shared = found(nlp.pipe(texts, n_process=2, batch_size=20))
+        print(method, shared == found(nlp.pipe(texts)) and bool(expected[0]), flush=True)
 """
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_processes_give_the_output_of_one(model_path, tmp_path, method):
+def test_processes_give_the_output_of_one(model_path, tmp_path):
     script = tmp_path / "processes.py"
     script.write_text(PROCESSES)
-    command = [sys.executable, script, model_path, method]
+    command = [sys.executable, script, model_path]
     run = subprocess.run(command, capture_output=True, text=True, timeout=240)
-    assert run.stdout == "True\n", run.stderr
+    assert run.stdout == "fork True\nspawn True\n", run.stderr
 
 
 def test_threads_give_the_output_of_one(nlp):

@@ -58,26 +58,30 @@ def test_a_cache_that_cannot_be_written_stops_nothing(run, tmp_path):
     assert run(cache=tmp_path / "file/cache") == ["2", "0"]
 
 
-COLD = """
-import sys, spacy
-from spacy_crf_ner.runtime import kernels
-print(*spacy.load(sys.argv[1])("Ada Brook moved to Lyon .").ents, kernels.choose_kernels().__name__)
+FIRST_USE = """
+import multiprocessing, os, sys, warnings
+import spacy, torch
+
+def first_use(environment):
+    assert not {"numba", "spacy_crf_ner"} & sys.modules.keys()
+    os.environ.update(environment)
+    with warnings.catch_warnings(record=True) as caught:
+        entities = spacy.load(sys.argv[1])("Ada Brook moved to Lyon .").ents
+    from spacy_crf_ner.runtime import kernels
+    warned = any("cannot use this Numba" in str(warning.message) for warning in caught)
+    print(*entities, kernels.choose_kernels().__name__.rpartition(".")[2], warned)
+
+for environment in {}, {"NUMBA_CACHE_DIR": sys.argv[2]}, {"NUMBA_DISABLE_JIT": "1"}:
+    child = multiprocessing.get_context("fork").Process(target=first_use, args=[environment])
+    child.start()
+    child.join()
 """
 
 
-@pytest.mark.parametrize("is_cold", [True, False])
-def test_short_work_never_waits_for_the_compiler(model_path, tmp_path, is_cold):
-    environment = {**os.environ, **({"NUMBA_CACHE_DIR": str(tmp_path)} if is_cold else {})}
-    command = [sys.executable, "-c", COLD, model_path]
-    output = subprocess.check_output(command, env=environment, text=True)
-    kind = "numpy_kernels" if is_cold else "compiled"
-    assert output == f"Ada Brook Lyon spacy_crf_ner.runtime.{kind}\n"
+def test_short_work_waits_for_no_compiler_and_needs_no_usable_numba(model_path, tmp_path):
+    command = [sys.executable, "-c", FIRST_USE, model_path, tmp_path]
+    warm, cold, unusable = subprocess.check_output(command, text=True).splitlines()
+    assert warm == "Ada Brook Lyon compiled False"
+    assert cold == "Ada Brook Lyon numpy_kernels False"
     assert not any(tmp_path.iterdir())
-
-
-def test_a_numba_that_cannot_be_used_leaves_numpy(model_path):
-    environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
-    command = [sys.executable, "-c", COLD, model_path]
-    run = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert run.stdout == "Ada Brook Lyon spacy_crf_ner.runtime.numpy_kernels\n"
-    assert "cannot use this Numba" in run.stderr
+    assert unusable == "Ada Brook Lyon numpy_kernels True"
