@@ -70,11 +70,11 @@ def check(
         raise InputError(f'{model}: it does not write doc.spans["{spans_key}"]. Drop --spans-key.')
     spans_key = spans_key or own_key
     dev_docs = None if dev is None else list(read_docs(dev, nlp.vocab))
-    for path, gold in ((data, docs), (dev, dev_docs)):
-        if path and gold and spans_key:
-            require_span_group(gold, path, spans_key)
-        elif path and gold:
-            refuse_spans_only(gold, path, rejected_keys)
+    for path, given in ((data, docs), (dev, dev_docs)):
+        if path and given and spans_key:
+            require_span_group(given, path, spans_key)
+        elif path and given:
+            refuse_spans_only(given, path, rejected_keys)
     docs, warnings = set_aside_stalling(nlp, docs)
     result = check_data(nlp, docs, dev_docs, spans_key, block.get("max_depth", MAX_DEPTH))
     for key, count in () if spans_key else span_groups(docs, rejected_keys).most_common(1):
