@@ -285,7 +285,7 @@ def test_the_function_has_the_commands_options():
     options = {
         p.opts[0].strip("-").replace("-", "_") for p in get_command(app).commands["distil"].params
     }
-    assert options == set(inspect.signature(distil).parameters) - {"log"}
+    assert options == set(inspect.signature(distil).parameters) - {"log", "exclude"}
 
 
 def tags(answer, complete=True):
