@@ -3,6 +3,8 @@ BIN := .venv/bin
 # The version that development pins. The package itself takes a range.
 TORCH := torch==2.13.0
 SENTENCE := Marta Kowalczyk left Brightwater Labs and moved to Lisbon in May.
+# pip compiles nothing here, so without bytecode each process would compile torch and spaCy anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-lowest configs
 
