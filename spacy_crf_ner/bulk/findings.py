@@ -8,12 +8,12 @@ from ..runtime.entities import entities_of
 
 
 class Findings:
-    """The group of `crf_spans`. Failing that `doc.ents`, and failing that any other group."""
+    """The group of `crf_spans`. Failing that `doc.ents`, a model's group, or any other."""
 
     def __init__(self, nlp: Language) -> None:
         self.sets_ents = False
         self.groups: list[str] = []
-        own = []
+        own, trained = [], []
         for name, pipe in nlp.pipeline:
             meta, key = nlp.get_pipe_meta(name), getattr(pipe, "key", None)
             if "doc.ents" in meta.assigns or getattr(pipe, "annotate_ents", False):
@@ -22,7 +22,8 @@ class Findings:
                 self.groups.append(key)
                 # An exported wheel puts its own name before the factory's.
                 own += [key] * meta.factory.endswith("crf_spans")
-        self.key = next(reversed(own if own or self.sets_ents else self.groups), None)
+                trained += [key] * getattr(pipe, "is_trainable", False)
+        self.key = next(reversed(own if own or self.sets_ents else trained or self.groups), None)
 
     @property
     def only_ents(self) -> bool:
@@ -43,7 +44,7 @@ class Findings:
 
     def scored_spans(self, doc: Doc) -> list[tuple[Span, float | None]]:
         scored = [(span, get_confidence(span)) for span in self.spans(doc)]
-        if (key := self.key_in(doc)) not in doc.spans or all(s is not None for _, s in scored):
+        if (key := self.key_in(doc)) not in doc.spans:
             return scored
         # spancat's scores go by position, so they are lost if a later component edits the group.
         group = doc.spans[key]

@@ -1,6 +1,5 @@
 """`spacy crf-ner init`"""
 
-import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -60,10 +59,6 @@ def init(
     """Write a complete config for `spacy train`. It fits itself to the size of your corpus."""
     from ..workflow.presets import render_config
 
-    if spans_key is not None and (preset == "segmenter" or not re.fullmatch(r"[\w-]+", spans_key)):
-        raise InputError(
-            "--spans-key takes a name of letters, digits, _ and -, and any preset but segmenter."
-        )
     if source is None:
         config = render_config(lang or "en", preset or Preset.default, spans_key=spans_key).encode()
     elif lang or preset or spans_key:

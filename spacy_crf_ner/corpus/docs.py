@@ -37,11 +37,16 @@ def make_doc(
     `doc.ents` holds the outermost spans. With `spans_key`, that group holds them all.
     """
     doc = tokenize(record, nlp)
-    _Aligner(doc, record, options.align, notes).annotate(record, spans_key)
+    aligner = _Aligner(doc, record, options.align, notes)
+    aligner.annotate(record, spans_key)
     if annotated_labels is not None:
         set_annotated_labels(doc, annotated_labels)
     if spans_key is not None and _would_pass_for_complete(doc, spans_key):
         set_annotated_labels(doc, [])
+    elif spans_key is not None and (inner := [i for i in aligner.unplaced if doc[i].ent_type]):
+        # A token of an outer entity has no missing tag to say this with.
+        silent = [doc[index : index + 1] for index in sorted(inner)]
+        doc.spans[ANNOTATED_LABELS_KEY] = [*doc.spans.get(ANNOTATED_LABELS_KEY, ()), *silent]
     if record.id is not None:
         doc.user_data["id"] = record.id
     return doc
@@ -61,6 +66,7 @@ class _Aligner:
         self.align, self.notes = align, notes
         self.edges = TokenEdges(doc, record.text)
         self.unknown: set[int] = set()
+        self.unplaced: set[int] = set()  # the tokens of spans that the Doc cannot hold
 
     def annotate(self, record: Record, spans_key: str | None) -> None:
         spans = self._distinct(self._spans(record.entities))
@@ -79,7 +85,8 @@ class _Aligner:
         if record.rejected:
             self.doc.spans[INCORRECT_SPANS_KEY] = self._spans(record.rejected)
         for mention in record.unknown:
-            self.unknown.update(self.edges.touched(mention))
+            self.unplaced.update(self.edges.touched(mention))
+        self.unknown |= self.unplaced
         for entity in entities:
             self.unknown.difference_update(range(entity.start, entity.end))
         self.doc.set_ents(
@@ -123,7 +130,7 @@ class _Aligner:
             tokens, outcome = range(0), "its tokens left unknown (see --align)"
         self.notes.warn(f"span with an edge inside a token, {outcome}", self.where(mention))
         # A token that is partly an entity is never taught as O.
-        self.unknown.update(touched)
+        self.unplaced.update(touched)
         return tokens
 
     def _distinct(self, spans: list[Span]) -> list[Span]:

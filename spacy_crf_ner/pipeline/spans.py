@@ -53,10 +53,11 @@ class CrfSpans(SpanRecogniser, CrfRecogniser):  # type: ignore[misc]
         )
 
     def _check_corpus(self, alignment: Alignment) -> None:
-        self._warnings.check_spans_key(alignment.gold, self.labels, self.spans_key)
+        self._warnings.check_spans_key(alignment.gold, self.spans_key)
 
     def _read_gold(self, alignment: Alignment, gold: GoldEntities) -> tuple[Targets, SpanArrays]:
         tokens, chains = alignment.predicted, self._tags
+        self._warnings.check_groups(alignment.gold, self.spans_key)
         rules = self._rules(tokens)
         allowed, taught, overruled = chains_mask(alignment, gold, self.spans_key, chains, rules)
         self._warnings.check_overruled(tokens, overruled)

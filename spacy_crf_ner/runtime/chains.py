@@ -39,8 +39,11 @@ class Chains(TagSet):
         return self.unstack(rows, length)
 
     def decode(self, tags: np.ndarray) -> SpanArrays:
-        """The distinct spans of a lattice's path, by start and then by end."""
-        length, (starts, ends, _) = len(tags) // max(1, self.count), self.chain.decode(tags)
+        return self.unstack_spans(self.chain.decode(tags), len(tags))
+
+    def unstack_spans(self, stacked: SpanArrays, rows: int) -> SpanArrays:
+        """From spans over a lattice of so many rows to the distinct spans, by start and end."""
+        length, (starts, ends, _) = rows // max(1, self.count), stacked
         chains = starts // max(1, length)
         spans = SpanArrays(starts - chains * length, ends - chains * length, self.first[chains])
         keys = (spans.starts * (length + 1) + spans.ends) * self.count + spans.labels

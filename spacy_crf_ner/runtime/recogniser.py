@@ -83,6 +83,35 @@ class BaseRecogniser(Component):
             spans, confidence = spans.select(sure), confidence[sure]
         self._write(tokens, over_all_tokens(spans, tokens), confidence)
 
+    def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
+        """Every span that is at least this likely to be an entity, in the order of the text.
+
+        Spans may overlap. A preset has probability 1. The Doc is not changed.
+        """
+        if not 0 < min_probability <= 1:
+            raise ValueError(
+                f"min_probability must be above 0 and at most 1, got {min_probability}."
+            )
+        lattice, tokens, presets = self._reconsider(doc)
+        spans, probabilities = likely_spans(lattice, self._tags, min_probability, self._solver())
+        taken = {index for span in presets for index in range(span.start, span.end)}
+        found = zip(self._to_spans(spans, tokens), probabilities.tolist(), strict=True)
+        candidates = [pair for pair in found if pair[0].start not in taken]
+        candidates += [(span, 1.0) for span in presets]
+        return sorted(candidates, key=lambda pair: (pair[0].start, pair[0].end, -pair[1]))
+
+    def _reconsider(self, doc: Doc) -> tuple[HostLattice, Tokens, list[Span]]:
+        """The Doc's lattice, and the presets that it is under."""
+        tokens = self._read([doc])
+        lattice = self._lattice(tokens, self._rules(tokens, None))
+        return lattice.at_temperature(self._temperature), tokens, []
+
+    def _to_spans(self, spans: SpanArrays, tokens: Tokens) -> list[Span]:
+        return [
+            Span(tokens.docs[0], start, end, self._tags.labels[label])
+            for start, end, label in over_all_tokens(spans, tokens).tuples()
+        ]
+
     def _rules(self, tokens: Tokens, presets: SpanArrays | None) -> np.ndarray | None:
         raise NotImplementedError
 
@@ -106,23 +135,6 @@ class Recogniser(BaseRecogniser):
             for path, probability in best_readings(lattice, n, choose_kernels())
         ]
 
-    def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
-        """Every span that is at least this likely to be an entity, in the order of the text.
-
-        Spans may overlap. A preset has probability 1. The Doc is not changed.
-        """
-        if not 0 < min_probability <= 1:
-            raise ValueError(
-                f"min_probability must be above 0 and at most 1, got {min_probability}."
-            )
-        lattice, tokens, presets = self._reconsider(doc)
-        spans, probabilities = likely_spans(lattice, self._tags, min_probability, self._solver())
-        taken = {index for span in presets for index in range(span.start, span.end)}
-        found = zip(self._to_spans(spans, tokens), probabilities.tolist(), strict=True)
-        candidates = [pair for pair in found if pair[0].start not in taken]
-        candidates += [(span, 1.0) for span in presets]
-        return sorted(candidates, key=lambda pair: (pair[0].start, pair[0].end, -pair[1]))
-
     def _reconsider(self, doc: Doc) -> tuple[HostLattice, Tokens, list[Span]]:
         """The Doc's lattice and presets, as if this pipe had not run on it yet."""
         tokens = self._read([doc])
@@ -136,12 +148,6 @@ class Recogniser(BaseRecogniser):
         taken = {index for span in presets for index in range(span.start, span.end)}
         found = [span for span in self._to_spans(spans, tokens) if span.start not in taken]
         return sorted(found + presets, key=lambda span: span.start)
-
-    def _to_spans(self, spans: SpanArrays, tokens: Tokens) -> list[Span]:
-        return [
-            Span(tokens.docs[0], start, end, self._tags.labels[label])
-            for start, end, label in over_all_tokens(spans, tokens).tuples()
-        ]
 
     def _rules(self, tokens: Tokens, presets: SpanArrays | None) -> np.ndarray | None:
         return rules_mask(tokens, self._tags, presets, self._label_indices)

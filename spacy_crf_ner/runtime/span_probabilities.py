@@ -26,6 +26,8 @@ def likely_spans(
 
     At most `1 / minimum` such spans cover one token, so the time is linear in the tokens.
     """
+    if isinstance(tags, Chains):
+        return _likely_in_any_chain(lattice, tags, minimum, solver)
     evidence = _evidence(lattice, tags, solver)
     lasts, labels = (evidence.marginals[:, tags.roles[:, 2:]].max(2) >= minimum).nonzero()
     single, longer = closing(evidence, labels, lasts)
@@ -52,6 +54,17 @@ def _in_any_chain(
     present = span_probabilities(lattice, chains.chain, stacked.shifted(-moves), solver)
     np.multiply.at(absent, owners, 1 - present)
     return 1 - absent
+
+
+def _likely_in_any_chain(
+    lattice: HostLattice, chains: Chains, minimum: float, solver: Solver
+) -> tuple[SpanArrays, np.ndarray]:
+    """A span that is so likely in one of n chains has at least an nth of that in some chain."""
+    deepest = np.bincount(chains.first, minlength=1).max(initial=1)
+    stacked, _ = likely_spans(lattice, chains.chain, minimum / deepest, solver)
+    spans = chains.unstack_spans(stacked, len(lattice.emissions))
+    probabilities = span_probabilities(lattice, chains, spans, solver)
+    return spans.select(probabilities >= minimum), probabilities[probabilities >= minimum]
 
 
 def _evidence(lattice: HostLattice, tags: TagSet, solver: Solver) -> Evidence:

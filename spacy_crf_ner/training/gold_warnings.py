@@ -32,25 +32,28 @@ class GoldWarnings:
                     "doc.set_ents(spacy.util.filter_spans(doc.spans[key]))."
                 )
 
-    def check_spans_key(self, gold: Tokens, labels: Sequence[str], key: str) -> None:
-        lacking = sum(key not in doc.spans for doc in gold.docs)
+    def check_spans_key(self, gold: Tokens, key: str) -> None:
         others = {name for doc in gold.docs for name, group in doc.spans.items() if len(group)}
         others -= {ANNOTATED_LABELS_KEY, key}
-        if lacking == len(gold.docs) and (others or gold.all(ENT_TYPE).any()):
+        if (others or gold.all(ENT_TYPE).any()) and all(key not in d.spans for d in gold.docs):
             raise InputError(
                 f'{self._name} learns from doc.spans["{key}"], which no training Doc has. Convert '
                 f"the data with `spacy crf-ner convert --spans-key {key}`"
                 + (f", or set spans_key to one of {sorted(others)}." if others else ".")
             )
-        if lacking and labels and lacking < len(gold.docs):
+
+    def check_groups(self, gold: Tokens, key: str) -> None:
+        if key not in self._warned and (lacking := sum(key not in d.spans for d in gold.docs)):
+            self._warned.add(key)
             warnings.warn(
                 f'{self._name}: {lacking} of {len(gold.docs)} Docs have no doc.spans["{key}"], '
-                "and count as not annotated. An empty group says that a Doc has no spans.",
+                "and teach nothing. An empty group says that a Doc has no spans. A corpus with a "
+                "max_length loses the groups of the Docs that it splits.",
                 stacklevel=2,
             )
 
     def check_depth(self, gold: Tokens, too_deep: SpanArrays, limit: int) -> None:
-        fault = f"overlap {limit} others of their label, which is max_depth. They are not learned"
+        fault = f"need more than max_depth = {limit} chains for their label. They are not learned"
         self._warn(fault, gold, too_deep)
 
     def check_outside(self, gold: Tokens) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from spacy.tokens import Doc
 
-from ..architectures.model import CrfModel, has_own_embedder, host_scores
+from ..architectures.model import CrfModel, has_own_embedder, host_scores, resize_output
 from ..runtime.batch import Batch
 from ..runtime.chains import Chains
 from ..runtime.component import legal_lattice
@@ -37,6 +37,8 @@ class Rehearsal:
         """The gold mask, with the unspoken labels exactly where the earlier model puts them."""
         if self._teacher is None:
             return allowed
+        if self._teacher.get_dim("nO") < len(tags):  # A label has got another chain.
+            resize_output(self._teacher, len(tags))
         lattice = legal_lattice(
             host_scores(self._teacher, batch, tokens), batch.offsets, tags, allowed
         )

@@ -1,17 +1,21 @@
 """The one source of the configs that `init` writes and that `configs/` holds."""
 
+import re
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from jinja2 import StrictUndefined, Template
 
 from ..languages import TOKENIZER, check_language
+from ..runtime.errors import InputError
 from ..runtime.tokenizer import UNSPACED_LANGUAGES
 from ..training.regularizers import Regularizers
 
 if TYPE_CHECKING:  # It imports torch.
     from .source import Source
 
+# What a config can hold in the name of a score.
+SPANS_KEY = re.compile(r"[\w-]+")
 _PIPELINES = {
     "default": ["crf_ner"],
     "vectors": ["crf_ner"],
@@ -43,6 +47,10 @@ def render_config(
     With `spans_key`, the preset's recogniser is `crf_spans`.
     """
     check_language(lang)
+    if spans_key is not None and not SPANS_KEY.fullmatch(spans_key):
+        raise InputError("--spans-key takes a name of letters, digits, _ and -.")
+    if spans_key is not None and preset == "segmenter":
+        raise InputError("the segmenter finds no spans. Leave out --spans-key.")
     if source is not None:
         pipeline, spans_key = source.pipeline, source.spans_key
     else:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import spacy
 
+from spacy_crf_ner.bulk.findings import Findings
 from spacy_crf_ner.corpus import read_docs
 from tests import nested
 
@@ -54,6 +55,13 @@ def test_each_format_holds_every_span_with_its_confidence(cli, spans_path, train
     assert docs[1].spans["sc"][2]._.crf_confidence == docs[1].spans["sc"].attrs["scores"][2]
 
 
+def test_a_group_gives_its_own_score_for_a_span_that_crf_ner_found_too(trained, trained_spans):
+    doc = trained_spans(trained("We saw Oslo with Chloe ."))
+    doc.spans["sc"] = [doc.ents[0]]
+    doc.spans["sc"].attrs["scores"] = [0.25]
+    assert Findings(trained_spans).scored_spans(doc)[0] == (doc.ents[0], 0.25)
+
+
 def test_spancat_gives_its_scores_unless_a_component_sets_entities(cli):
     nlp = spacy.blank("en")
     nlp.add_pipe("spancat", config={"threshold": 0.0}).add_label("A")
@@ -61,6 +69,9 @@ def test_spancat_gives_its_scores_unless_a_component_sets_entities(cli):
     nlp.to_disk("spancat")
     cli("annotate", "spancat", "in.txt", "out")
     assert written("out") == close_to(nlp) != [{}] * len(TEXTS)
+    nlp.add_pipe("span_ruler")
+    assert Findings(nlp).key == "sc"
+    nlp.remove_pipe("span_ruler")
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "B", "pattern": "The"}])
     nlp.to_disk("both")
     with pytest.warns(UserWarning, match=r"taken from doc.ents, and not from doc.spans\['sc'\]"):

@@ -103,6 +103,13 @@ def test_a_discontinuous_span_is_noted(convert):
     assert "discontinuous span, its tokens left unknown\n    a.ann:1" in result.notes
 
 
+def test_a_misplaced_span_inside_another_is_not_taught_as_none(convert):
+    spans = [[0, 12, "ORG"], [8, 11, "LOC"]]
+    (doc,) = convert([{"text": TEXT, "label": spans}], spans_key="sc").docs
+    assert group(doc) == [("Bank of Lyon", "ORG")]
+    assert partly_annotated_stretches(doc) == {(2, 3): set()}
+
+
 def test_a_binary_answer_is_silent_on_the_other_tokens(convert):
     answers = [
         {"text": TEXT, "spans": OBJECTS[2:], "answer": "accept", "_view_id": view}

@@ -73,6 +73,15 @@ def test_the_threshold_drops_the_less_likely(trained_spans):
     assert [span.text for span in doc.spans["mine"]] == [span.text for span in kept]
 
 
+def test_candidates_hold_the_spans_and_their_runners_up(trained_spans):
+    doc, pipe = trained_spans(FRIENDS), trained_spans.get_pipe("crf_spans")
+    likely = {(s.start, s.end, s.label_): chance for s, chance in pipe.candidates(doc, 0.5)}
+    assert list(likely) == ITS_SPANS
+    np.testing.assert_allclose(list(likely.values()), doc.spans["sc"].attrs["scores"], rtol=1e-6)
+    assert len(pipe.candidates(doc, 1e-6)) > 3
+    assert pipe.candidates(trained_spans(""), 0.5) == []
+
+
 def test_set_ents_adds_the_outermost_beside_presets(trained_spans):
     nlp = copy(trained_spans, set_ents=True)
     doc = nlp(nlp(FRIENDS))
@@ -123,7 +132,8 @@ def test_what_gold_is_silent_on_costs_nothing(trained_spans):
     assert loss(nlp, example) <= whole and nlp.evaluate([example])["spans_sc_p"] == 1
 
     del example.reference.spans["sc"]
-    assert loss(nlp, example) == pytest.approx(0, abs=1e-4)
+    with pytest.warns(UserWarning, match="1 of 1 Docs have no doc.spans"):
+        assert loss(nlp, example) == pytest.approx(0, abs=1e-4)
     assert nlp.evaluate([example])["spans_sc_f"] is None
 
 
@@ -140,6 +150,7 @@ def test_a_span_off_the_token_edges_leaves_only_its_label_unknown(trained_spans)
     assert nlp.evaluate([example])["spans_sc_r"] == 0.5
 
 
+@pytest.mark.filterwarnings("ignore:.*teach nothing")
 def test_a_rejected_span_costs_in_any_chain(trained_spans):
     nlp = copy(trained_spans, incorrect_spans_key="no")
     for span in ITS_SPANS:
@@ -161,9 +172,10 @@ def test_a_new_label_leaves_the_old_ones(trained_spans):
     nlp = copy(trained_spans)
     assert nlp.get_pipe("crf_spans").add_label("EVENT") == 1
     assert nested.spans(nlp(FRIENDS)) == ITS_SPANS
-    data = [nested.example(nlp, FRIENDS, [(3, 7, "EVENT"), (6, 7, "EVENT")])]
-    set_annotated_labels(data[0].reference, ["EVENT"])
-    toy.fit(nlp, data, steps=60)
+    for inner, steps in (([], 1), ([(6, 7, "EVENT")], 60)):
+        data = [nested.example(nlp, FRIENDS, [(3, 7, "EVENT"), *inner])]
+        set_annotated_labels(data[0].reference, ["EVENT"])
+        toy.fit(nlp, data, steps=steps)
     assert nested.spans(nlp(FRIENDS)) == sorted([*ITS_SPANS, (3, 7, "EVENT"), (6, 7, "EVENT")])
 
 

@@ -11,7 +11,7 @@ from spacy_crf_ner.crf.lattice import Lattice
 from spacy_crf_ner.runtime.chains import Chains
 from spacy_crf_ner.runtime.component import HostScores, legal_lattice
 from spacy_crf_ner.runtime.recutting import merge_emissions
-from spacy_crf_ner.runtime.span_probabilities import span_probabilities
+from spacy_crf_ner.runtime.span_probabilities import likely_spans, span_probabilities
 from spacy_crf_ner.runtime.tags import SpanArrays, TagSet
 from spacy_crf_ner.training.span_gold import levels
 from spacy_crf_ner.training.targets import Targets, crf_loss
@@ -79,6 +79,8 @@ def test_decoding_and_probabilities(kernels, scheme, seed):
     for asked in (sorted(chances), [span for span in chances if span[0] > 2 and span[2] == 1]):
         found = span_probabilities(lattice, chains, arrays(asked), kernels)
         np.testing.assert_allclose(found, [chances[span] for span in asked], atol=1e-5)
+    likely, _ = likely_spans(lattice, chains, 0.1, kernels)
+    assert likely.tuples() == sorted(span for span in chances if chances[span] >= 0.1)
 
 
 @schemes

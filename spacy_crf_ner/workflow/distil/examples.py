@@ -54,6 +54,7 @@ def taught_span_example(
     spans_key: str,
     speaks_of: Collection[str],
     hidden: Mapping[str, Collection[str]],
+    silent_on_some: bool = True,
 ) -> Example:
     """`hidden` has, for a label, those that the teacher would not report within such a span."""
     reference = nlp.make_doc(answer.text)
@@ -69,7 +70,8 @@ def taught_span_example(
             silences.append((first, stop, [label]))
         silences.append((first, stop, hidden.get(label, ())))
     reference.spans[spans_key] = spans
-    set_annotated_labels(reference, speaks_of)
+    if silent_on_some:
+        set_annotated_labels(reference, speaks_of)
     silence_stretches(reference, silences, speaks_of)
     return Example(nlp.make_doc(answer.text), reference)
 

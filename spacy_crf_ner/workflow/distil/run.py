@@ -1,6 +1,5 @@
 """The steps of `distil`, with every cheap check before the teacher's pass."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -21,6 +20,7 @@ from ...runtime.entities import entities_of
 from ...runtime.errors import InputError
 from ...training.coverage import check_coverage
 from ..calibration import calibrate
+from ..presets import SPANS_KEY
 from .comparison import Score, hold_out, student_score, teacher_score
 from .examples import scored_doc, taught_example, taught_span_example
 from .labels import (
@@ -38,8 +38,6 @@ from .trial import try_pipeline
 
 _LIST_COVERAGE = 0.6
 _FEW_ENTITIES = 100
-# What a config can hold in the name of a score.
-_SPANS_KEY = re.compile(r"[\w-]+")
 
 
 class Distillation(NamedTuple):
@@ -85,8 +83,6 @@ def distil(
     check_coverage(coverage)
     check_workers(workers, gpu_id, scheduler)
     _protect_inputs(model, answers, teacher, text, train, dev)
-    if spans_key is not None and not _SPANS_KEY.fullmatch(spans_key):
-        raise InputError("--spans-key takes a name of letters, digits, _ and -.")
     label_map, student = LabelMap(map or {}, drop), Student(lang, preset, gpu_id, spans_key)
     gold, dev_docs = (_read_gold(student.nlp, path) for path in (train, dev))
     teaching = Teaching(
@@ -152,7 +148,13 @@ def distil(
             "or are held out to score the student, are set aside. Give more text."
         )
     if key:
-        to_example = partial(taught_span_example, spans_key=key, speaks_of=spoken, hidden=hidden)
+        to_example = partial(
+            taught_span_example,
+            spans_key=key,
+            speaks_of=spoken,
+            hidden=hidden,
+            silent_on_some=bool(labels - spoken),
+        )
     else:
         speaks_of = spoken if labels - spoken else None
         to_example = partial(taught_example, complete=coverage is None, speaks_of=speaks_of)
@@ -206,7 +208,7 @@ def _check_gold(student: Student, docs: list[Doc], path: Path) -> None:
 def _student_key(teacher_key: str, gold: list[Doc]) -> str:
     """The teacher's, so that the student can stand in for it, unless the gold has the usual one."""
     keys = {key for doc in gold for key in doc.spans}
-    usable = _SPANS_KEY.fullmatch(teacher_key) and (teacher_key in keys or "sc" not in keys)
+    usable = SPANS_KEY.fullmatch(teacher_key) and (teacher_key in keys or "sc" not in keys)
     return teacher_key if usable else "sc"
 
 
