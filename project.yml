@@ -122,6 +122,7 @@ commands:
     help: "Score the pipeline on the test data"
     script:
       - "python -m spacy evaluate training/${vars.corpus}/model-calibrated corpus/${vars.corpus}/test.spacy --output metrics/${vars.corpus}.json --gpu-id ${vars.gpu_id}"
+      - "python -m spacy_crf_ner.cli.project --name-split metrics/${vars.corpus}.json corpus/${vars.corpus}/test.spacy"
     deps: ["training/${vars.corpus}/model-calibrated", "corpus/${vars.corpus}/test.spacy"]
     outputs: ["metrics/${vars.corpus}.json"]
 

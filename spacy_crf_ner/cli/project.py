@@ -1,8 +1,10 @@
-"""The `convert` step of project.yml, which has no shell to make a choice in. It is private.
+"""The steps of project.yml that need a choice or an edit, since it has no shell. It is private.
 
 python -m spacy_crf_ner.cli.project TRAIN DEV TEST FOLDER [options of `convert`]
+python -m spacy_crf_ner.cli.project --name-split SCORES.json DATA.spacy
 """
 
+import json
 import sys
 from pathlib import Path
 
@@ -74,10 +76,21 @@ def _move_half(path: Path, other: Path, *, source: Path) -> None:
             DocBin(docs=half, store_user_data=True).to_disk(draft)
 
 
+def name_split(scores: Path, data: Path) -> None:
+    """`spacy evaluate` says neither in its table nor in its file what it has scored on."""
+    named = {"split": data.stem, **json.loads(scores.read_bytes())}
+    with atomic_output(scores) as draft:
+        draft.write_text(json.dumps(named, indent=2), "utf-8")
+    print(f"These scores are on the {data.stem} split, {data}.")
+
+
 def main(arguments: list[str]) -> None:
-    *files, folder = map(Path, arguments[:4])
     with plain_errors():
-        convert_splits(dict(zip(_SPLITS, files, strict=True)), folder, arguments[4:])
+        if arguments[0] == "--name-split":
+            name_split(*map(Path, arguments[1:]))
+        else:
+            *files, folder = map(Path, arguments[:4])
+            convert_splits(dict(zip(_SPLITS, files, strict=True)), folder, arguments[4:])
 
 
 if __name__ == "__main__":

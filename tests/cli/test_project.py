@@ -1,5 +1,6 @@
 """project.yml, run by spaCy's own runner, with each command called in this process."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -92,3 +93,9 @@ def test_it_trains_what_init_writes_or_the_config_that_is_named(run, cli):
     for edit in ("# mine", "# edited"):
         Path("my.cfg").write_text(edit)
         assert run("train", **japanese, config="my.cfg") == edit
+
+
+def test_the_scores_file_is_told_its_split(tmp_path):
+    (scores := tmp_path / "scores.json").write_text('{"ents_f": 0.5}')
+    project.main(["--name-split", str(scores), "corpus/test.spacy"])
+    assert json.loads(scores.read_text()) == {"split": "test", "ents_f": 0.5}
