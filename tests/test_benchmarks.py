@@ -82,6 +82,7 @@ def benchmark(folder, monkeypatch, capsys):
         ("annotate.py", "", "10,000"),
         ("confidence.py", "--among conll2003", r"candidates\(doc, 0.001\)"),
         ("incomplete.py", "", "ner"),
+        ("interval.py", "--trials 1 --sizes 3", "30"),
         ("loop.py", "", "120"),
         ("segmenter.py", "--peer 0", "crf_segmenter, ja_gsd"),
         ("speed.py", "--patience 1 --only english split peak layer threads training", r"\d+.\d\d"),
@@ -92,7 +93,7 @@ def benchmark(folder, monkeypatch, capsys):
 def test_it_runs_to_its_last_row(benchmark, folder, name, options, last_row):
     common = folder, "--work", folder / "work", "--scale", 0.01
     output = benchmark(name, *common, *options.format(folder).split())
-    assert re.match(rf"\| {last_row} \| [\d.]+", output.splitlines()[-1]), output
+    assert re.match(rf"\| {last_row} \| -?[\d.]+", output.splitlines()[-1]), output
 
 
 def test_distil(benchmark, folder):

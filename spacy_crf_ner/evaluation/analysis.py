@@ -88,15 +88,20 @@ def characters(span: Span) -> tuple[int, int, str]:
     return span.start_char, span.end_char, span.label_
 
 
-def score_row(name: str, predicted: list[Mention], gold: list[Mention], sample: Sample) -> Row:
-    outcomes = (
+def outcomes(predicted: list[Mention], gold: list[Mention], sample: Sample) -> np.ndarray:
+    """`[groups, 3]`: true positives, false positives and false negatives."""
+    kinds = (
         [mention.doc for mention in predicted if mention.matched],
         [mention.doc for mention in predicted if not mention.matched],
         [mention.doc for mention in gold if not mention.matched],
     )
     names, groups = np.unique(sample.groups, return_inverse=True)
-    counts = np.stack([np.bincount(groups[docs], minlength=len(names)) for docs in outcomes], 1)
-    tp, fp, fn = map(len, outcomes)
+    return np.stack([np.bincount(groups[docs], minlength=len(names)) for docs in kinds], 1)
+
+
+def score_row(name: str, predicted: list[Mention], gold: list[Mention], sample: Sample) -> Row:
+    counts = outcomes(predicted, gold, sample)
+    tp, fp, fn = counts.sum(0).tolist()
     return Row(name, PRFScore(tp=tp, fp=fp, fn=fn), f1_interval(counts, sample.trained_share))
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-_RESAMPLES = 4000
+_RESAMPLES = 1000
 _Z = 1.959964
 # Student's t at 97.5%, where the series below is too far out.
 _T_OF_FEW = {1: 12.706, 2: 4.303, 3: 3.182}
@@ -16,26 +16,32 @@ def f1_interval(counts: np.ndarray, trained_share: float = 1.0) -> tuple[float, 
     The models that made the predictions learned from `trained_share` of the data that the model
     in question learned from, as the folds of a cross-validation do.
     """
-    if not counts.any():
+    if counts.any(1).sum() < 2:
         return 0.0, 1.0
-    bounds = [*_bootstrap(counts), *_wilson(counts)]
-    # The errors of a tagger fall with its data, but hardly ever faster than its square root.
+    # Each of the three is too narrow in some case, so the interval spans them all.
+    bounds = np.clip([*_bootstrap(counts), *_jackknife(counts), *_wilson(counts)], 0, 1).tolist()
+    # On a small corpus, a tagger's errors fall about as the square root of its data grows.
     return min(bounds), 1 - (1 - max(bounds)) * math.sqrt(trained_share)
 
 
+def _f1(totals: np.ndarray) -> np.ndarray:
+    return 2 * totals[..., 0] / (totals.sum(-1) + totals[..., 0])
+
+
 def _bootstrap(counts: np.ndarray) -> list[float]:
-    """The expanded percentile interval: the plain one is too narrow for few documents."""
-    if (documents := int(counts.any(1).sum())) < 2:
-        return [0.0, 1.0]
     # Documents with equal counts are alike, so drawing how many of each kind is drawing documents.
     kinds, frequency = np.unique(counts, axis=0, return_counts=True)
     generator = np.random.default_rng(0)
     drawn = generator.multinomial(len(counts), frequency / len(counts), _RESAMPLES) @ kinds
-    drawn = drawn[drawn.any(1)]
-    f_scores = 2 * drawn[:, 0] / (drawn.sum(1) + drawn[:, 0])
-    reach = math.sqrt(documents / (documents - 1)) * _student_t(documents - 1)
-    tail = math.erfc(reach / math.sqrt(2)) / 2
-    return np.quantile(f_scores, [tail, 1 - tail]).tolist()
+    return np.percentile(_f1(drawn[drawn.any(1)]), [2.5, 97.5]).tolist()
+
+
+def _jackknife(counts: np.ndarray) -> list[float]:
+    """With Student's t. A bootstrap of a few documents never reaches past the best or the worst."""
+    totals, filled = counts.sum(0), counts[counts.any(1)]
+    freedom = len(filled) - 1
+    reach = _student_t(freedom) * math.sqrt(freedom * _f1(totals - filled).var())
+    return [float(_f1(totals)) + side for side in (-reach, reach)]
 
 
 def _wilson(counts: np.ndarray) -> list[float]:
@@ -46,7 +52,7 @@ def _wilson(counts: np.ndarray) -> list[float]:
     right, total = int(counts[:, 0].sum()), int(counts.sum())
     spread = _Z * math.sqrt(right * (total - right) / total + _Z**2 / 4)
     shares = ((right + _Z**2 / 2 + side) / (total + _Z**2) for side in (-spread, spread))
-    return [min(max(2 * share / (1 + share), 0.0), 1.0) for share in shares]
+    return [2 * share / (1 + share) for share in shares]
 
 
 def _student_t(freedom: int) -> float:
