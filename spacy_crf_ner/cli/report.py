@@ -27,7 +27,7 @@ def report(
     """Write one HTML page on what a pipeline gets wrong, and how far to trust its confidence."""
     from ..corpus import read_docs
     from ..evaluation.analysis import Sample, was_entity_in
-    from ..evaluation.data_check import set_aside_stalling, text_key, where
+    from ..evaluation.data_check import require_span_group, set_aside_stalling, text_key, where
     from ..evaluation.page import render_report
     from ..pipeline.inference import annotate_examples
     from ..pipeline.loading import find_recogniser, load_pipeline
@@ -38,6 +38,8 @@ def report(
     nlp = load_pipeline(model, gpu_id)
     spans_key = find_recogniser(nlp).spans_key
     gold, warnings = set_aside_stalling(nlp, read_docs(data, nlp.vocab))
+    if spans_key is not None:
+        require_span_group(gold, data, spans_key)
     seen = None
     if train is not None:
         training = list(read_docs(train, nlp.vocab))

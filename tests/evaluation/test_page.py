@@ -9,7 +9,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from spacy_crf_ner.evaluation import analysis
-from tests import toy
+from tests import nested, toy
 
 pytest.importorskip("matplotlib")
 WRONG = ["[Chloe|LOC] moved to Lyon .", "[Ada|PER] Brook [moved|LOC] to [Oslo|LOC] ."]
@@ -60,6 +60,27 @@ def test_the_interval_is_that_of_resampling_docs():
     expected = np.percentile(resampled, [2.5, 97.5])
     sample = analysis.Sample([], None, range(300), [])
     assert analysis.score_row("", side, side, sample).interval == pytest.approx(expected, abs=0.012)
+
+
+def test_overlapping_spans_are_reported_and_calibrated(cli, trained_spans):
+    trained_spans.to_disk("model")
+    sentences = [
+        ("Friends of the Bank of Oslo met .", [(0, 6, "ORG"), (3, 6, "ORG"), (5, 6, "<img>")]),
+        ("The Bank of Lyon opened .", [(1, 4, "ORG"), (3, 4, "LOC"), (1, 2, "ORG")]),
+    ]
+    docs = (nested.example(trained_spans, *sentence).reference for sentence in sentences)
+    DocBin(docs=docs).to_disk("dev.spacy")
+    output = cli("report", "model", "dev.spacy", "out.html", "--train", "dev.spacy")
+    assert re.search(r"F1 72.7 \(95% interval .*\) on dev.spacy", output)
+    assert "2 documents are in dev.spacy too" in output
+    page = Path("out.html").read_text("utf-8")
+    text = " ".join(re.sub("<[^>]+>", " ", page).split())
+    assert "Outer 2 100.00 Inner 4 50.00" in text
+    assert "Missed 1 Spurious 0 Wrong edge 0 Wrong label 1" in text
+    assert "Friends ORG of the Bank ORG of Oslo &lt;img&gt; met" in text
+    assert 'class="spans"' in page
+    assert "<img" not in page
+    assert "fitted on 5 entities of dev.spacy" in cli("calibrate", "model", "dev.spacy", "out")
 
 
 def test_many_labels_give_lists_and_no_grids(cli):

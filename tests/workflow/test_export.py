@@ -12,7 +12,7 @@ import spacy
 
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.workflow.export import export
-from tests import toy
+from tests import nested, toy
 from tests.architectures.test_encoders import CNN, head
 from tests.architectures.test_subwords import pretrained_pipeline
 
@@ -21,6 +21,7 @@ TEXTS = [
     "",
     "<b>ADA BROOK</b> MOVED TO OSLO. Ben\nOkafor|Porto",
     "Oslo Lyon. Porto",
+    "Friends of the Bank of Oslo met .",
 ]
 RUN = """
 import importlib.metadata, json, multiprocessing, pickle, sys
@@ -35,8 +36,9 @@ import spacy
 
 def read(docs):
     return [
-        [len(doc), *([e.start_char, e.end_char, e.label_, e._.crf_confidence] for e in doc.ents)]
+        [len(doc), *([e.start_char, e.end_char, e.label_, e._.crf_confidence] for e in found)]
         for doc in docs
+        for found in [[*doc.ents, *doc.spans.get("mine", ())]]
     ]
 
 if __name__ == "__main__":
@@ -59,8 +61,9 @@ if __name__ == "__main__":
 
 def read(docs):
     return [
-        [len(doc), *([e.start_char, e.end_char, e.label_, e._.crf_confidence] for e in doc.ents)]
+        [len(doc), *([e.start_char, e.end_char, e.label_, e._.crf_confidence] for e in found)]
         for doc in docs
+        for found in [[*doc.ents, *doc.spans.get("mine", ())]]
     ]
 
 
@@ -69,7 +72,7 @@ def close_to(readings):
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def installed(tmp_path_factory, trained_spans):
     """The folder that the wheels are installed in, and what each one's source reads."""
     folder = tmp_path_factory.mktemp("export")
     with tarfile.open(Path(__file__).parents[1] / "released/v1/saved.tar.xz") as archive:
@@ -79,7 +82,9 @@ def installed(tmp_path_factory):
     nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "VERB", "pattern": "moved"}])
     nlp.to_disk(folder / "ruled")
     toy.train(pretrained_pipeline(folder / "encoder")).to_disk(folder / "pretrained")
-    names = ["ruled", "pretrained", "words", "characters", "vectors", "segmenter"]
+    spans = nested.blank(spans_key="mine", set_ents=True).from_bytes(trained_spans.to_bytes())
+    spans.to_disk(folder / "spans")
+    names = ["ruled", "pretrained", "spans", "words", "characters", "vectors", "segmenter"]
     wheels = [
         export(folder / n, folder / "dist", name=n, version=f"{i}.0") for i, n in enumerate(names)
     ]
@@ -95,6 +100,7 @@ def test_wheels_live_side_by_side_and_predict_as_their_sources(installed, missin
     command = [sys.executable, "site/run.py", missing, json.dumps(TEXTS), *expected]
     found = json.loads(subprocess.check_output(command, cwd=folder))
     assert sum(map(len, expected["en_ruled"])) > 2 * len(TEXTS)
+    assert len(expected["en_spans"][-1][1:]) == 1 + 3
     for name, readings in expected.items():
         assert found[name] == close_to(readings), name
     assert found["copies"] == [close_to(expected["en_ruled"])] * 3
