@@ -90,6 +90,8 @@ def _score(scores: dict[str, Any]) -> Iterator[str]:
     low, high = (100 * bound for bound in scores["ents_f_interval"])
     yield f"F1 {100 * scores['ents_f']:.1f} (95% interval {low:.1f} to {high:.1f})"
     yield f"  from {scores['scored_on']}, with {scores['ents_gold']:,} entities"
+    if scores["split"] == "cross-validation":
+        yield "  the final model learned from more than any fold, and is likely better"
     yield f"  precision {100 * scores['ents_p']:.1f}, recall {100 * scores['ents_r']:.1f}"
     if "ents_inner_r" in scores:
         outer, inner = (100 * scores[f"ents_{name}_r"] for name in ("outer", "inner"))

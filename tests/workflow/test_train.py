@@ -13,8 +13,10 @@ from spacy.cli.train import train as spacy_train
 
 from spacy_crf_ner.corpus import read_docs
 from spacy_crf_ner.runtime.errors import InputError
-from spacy_crf_ner.workflow.train import job, recipe, run, train
+from spacy_crf_ner.workflow.distil import student
+from spacy_crf_ner.workflow.train import job, recipe, train
 from tests import toy
+from tests.architectures.test_encoders import tiny_transformer_pipeline
 
 QUICK = {"lang": "en", "steps": 30, "workers": 1}
 
@@ -68,7 +70,9 @@ def small_network():
         config = render_config(*arguments, **options)
         config = re.sub(r"(?m)^(hidden|word)_width = [1-9]\d+", r"\1_width = 16", config)
         config = re.sub(r"(?m)^(dropout|peak_rate) = 0.(4|011)$", r"\1 = 0.04", config)
-        return config.replace("batch_words = 600", "batch_words = 100")
+        return re.sub(
+            "batch_words = [56]00", "batch_words = 100", config.replace("0.00005", "0.002")
+        )
 
     render_config = recipe.render_config
     with pytest.MonkeyPatch.context() as patch:
@@ -78,11 +82,18 @@ def small_network():
 
 
 @pytest.fixture
-def jobs(monkeypatch):
-    """The steps that are trained."""
-    steps, run_job = [], job.run_job
-    monkeypatch.setattr(job, "run_job", lambda *a: (run_job(*a), steps.append(a[0])))
-    return steps
+def stop_after(monkeypatch):
+    """Allows so many more models to be trained."""
+    allowed, run_job = [], job.run_job
+
+    def counted(*arguments):
+        if not allowed:
+            raise KeyboardInterrupt
+        allowed.pop()
+        run_job(*arguments)
+
+    monkeypatch.setattr(job, "run_job", counted)
+    return lambda models: allowed.extend(range(models))
 
 
 @pytest.fixture(scope="module")
@@ -136,7 +147,7 @@ def test_plain_spacy_train_carries_on_with_the_config_and_splits(finished, tmp_p
     assert meta["performance_split"] == "dev"
 
 
-def test_a_finished_or_foreign_folder_is_left_alone(finished, tmp_path, jobs):
+def test_a_finished_or_foreign_folder_is_left_alone(finished, tmp_path):
     result, data, _ = finished
     (tmp_path / "config.cfg").write_text("mine")
     for source, out, force, message in (
@@ -147,28 +158,25 @@ def test_a_finished_or_foreign_folder_is_left_alone(finished, tmp_path, jobs):
     ):
         with pytest.raises(InputError, match=message):
             train(source, out, **QUICK, force=force)
-    assert not jobs
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_it_resumes_but_reuses_nothing_that_has_changed(records, tmp_path, jobs, monkeypatch):
+def test_it_resumes_but_reuses_nothing_that_has_changed(records, tmp_path, stop_after):
     data, out = write(tmp_path / "data.jsonl", records[3:9]), tmp_path / "out"
     options = {**QUICK, "steps": 1, "folds": 2}
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(
-            job,
-            "init_nlp",
-            lambda *a, init=job.init_nlp, **k: 1 / (2 - len(jobs)) and init(*a, **k),
-        )
+    stop_after(2)
+    with pytest.raises(KeyboardInterrupt):
         train(data, out, **options)
-    assert (len(jobs), (out / "scores.json").exists()) == (2, False)
+    assert not (out / "scores.json").exists()
+    stop_after(1)
     train(data, out, **options, name="old")
-    assert len(jobs) == 3
-    monkeypatch.setattr(run, "run_jobs", lambda steps, **_: 1 / len({*steps} & {*jobs}))
-    with pytest.raises(ZeroDivisionError):
+    train(data, out, **options, name="new", force=True)
+    assert [path.name for path in out.glob("*.whl")] == ["en_new-0.1.0-py3-none-any.whl"]
+    with pytest.raises(KeyboardInterrupt):
         train(data, out, **{**options, "steps": 2}, force=True)
-    with pytest.raises(ZeroDivisionError):
-        train(write(data, records[9:15]), out, **options, force=True)
+    changed = [{**records[3], "label": records[3]["label"][:1]}, *records[4:9]]
+    with pytest.raises(KeyboardInterrupt):
+        train(write(data, changed), out, **options, force=True)
     assert (out / "scores.json").exists()
 
 
@@ -241,9 +249,6 @@ def test_bad_input_stops_it_before_anything_is_written(cli, marked, options, mes
 def test_an_encoder_is_fine_tuned_and_teaches_with_the_test_text_kept_out(
     records, tmp_path, monkeypatch
 ):
-    from spacy_crf_ner.workflow.distil import student
-    from tests.architectures.test_encoders import tiny_transformer_pipeline
-
     tiny_transformer_pipeline(tmp_path / "encoder", 0)
     taught, learn = [], student.Student.train
 
@@ -253,11 +258,6 @@ def test_an_encoder_is_fine_tuned_and_teaches_with_the_test_text_kept_out(
 
     monkeypatch.setattr(student.Student, "train", spy)
     monkeypatch.setattr("spacy_crf_ner.workflow.distil.trial._SECONDS", 0)
-    monkeypatch.setattr(
-        recipe,
-        "render_config",
-        lambda *a, render=recipe.render_config, **k: render(*a, **k).replace("0.00005", "0.002"),
-    )
     raw = write(tmp_path / "raw.jsonl", [{"text": text} for text in toy.TEXTS])
     data, out = write(tmp_path / "data.jsonl", records[10:30]), tmp_path / "out"
     result = train(data, out, **{**QUICK, "steps": 15}, text=raw, teacher=tmp_path / "encoder")
@@ -270,9 +270,23 @@ def test_an_encoder_is_fine_tuned_and_teaches_with_the_test_text_kept_out(
     assert spacy.load(result.model).pipe_names == ["crf_ner"]
 
 
-def test_a_model_that_no_wheel_can_hold_is_still_saved_and_scored(records, tmp_path, monkeypatch):
-    from tests.architectures.test_encoders import tiny_transformer_pipeline
+def test_a_label_that_only_the_teacher_has_is_not_scored(records, tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_crf_ner.workflow.distil.trial._SECONDS", 0)
+    monkeypatch.setattr(student, "render_config", recipe.render_config)
+    (terms := tmp_path / "terms.csv").write_text("moved,VERB\nLyon,LOC\n")
+    raw = write(tmp_path / "raw.jsonl", [{"text": f"Cy moved to Lyon {n} ."} for n in range(9)])
+    data, test = (
+        write(tmp_path / "a.jsonl", records[3:9]),
+        write(tmp_path / "b.jsonl", records[9:15]),
+    )
+    result = train(data, tmp_path / "out", **QUICK, test=test, text=raw, teacher=terms)
+    found = predicted(result.model, [one["text"] for one in records[9:15]])
+    judged = [[span for span in spans if span[2] != "VERB"] for spans in found]
+    assert found != judged
+    assert result.scores["ents_f"] == pytest.approx(f1(judged, records[9:15])) != 0
 
+
+def test_a_model_that_no_wheel_can_hold_is_still_saved_and_scored(records, tmp_path, monkeypatch):
     tiny_transformer_pipeline(tmp_path / "encoder", 0)
     monkeypatch.setattr(
         "spacy_crf_ner.workflow.presets._TRANSFORMERS", {"en": tmp_path / "encoder"}

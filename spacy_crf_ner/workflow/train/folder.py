@@ -20,7 +20,7 @@ from .passages import passages
 from .splits import Splits
 
 # A Doc is never less than a batch, so a long one would be read whole at every step.
-_LONGEST_DOC, _PASSAGE_TOKENS = 1000, 500
+_LONGEST_DOC, _PASSAGE_TOKENS = 700, 400
 
 
 class Folder:

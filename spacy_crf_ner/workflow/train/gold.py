@@ -18,7 +18,7 @@ from ...corpus.records import Record
 from ...corpus.source import ReadOptions
 from ...corpus.token_edges import TokenEdges
 from ...evaluation.analysis import ANNOTATED_SPANS_KEY, characters
-from ...evaluation.data_check import refuse_spans_only, set_aside_stalling, where
+from ...evaluation.data_check import set_aside_stalling, span_groups, where
 from ...runtime.entities import entities_of
 from ...runtime.errors import InputError
 
@@ -54,16 +54,18 @@ def count_entities(texts: Iterable[Text], spans_key: str | None) -> int:
     return sum(len(entities_of(text.doc, spans_key)) for text in texts)
 
 
+def labels_of(texts: Iterable[Text], spans_key: str | None) -> set[str]:
+    return {span.label_ for text in texts for span in entities_of(text.doc, spans_key)}
+
+
 def count_tokens(texts: Iterable[Text]) -> int:
     return sum(len(text.doc) for text in texts)
 
 
 def _read_docs(path: Path, nlp: Language) -> tuple[list[Text], list[str]]:
     docs, notes = set_aside_stalling(nlp, read_docs(path, nlp.vocab))
-    try:
-        refuse_spans_only(docs, path, [INCORRECT_SPANS_KEY])
-    except InputError as error:
-        raise InputError(f"{error} {_USE_SPANS}") from None
+    if not any(doc.ents for doc in docs) and span_groups(docs, [INCORRECT_SPANS_KEY]):
+        raise InputError(f"{path}: its annotation is only in doc.spans. {_USE_SPANS}")
     if unknown := sum(not token.ent_iob for doc in docs for token in doc):
         notes.append(f"{unknown:,} tokens are unknown. The score cannot count spans lost there.")
     places = (f"{path.name}: {where(doc, index)}" for index, doc in enumerate(docs))

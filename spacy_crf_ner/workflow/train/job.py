@@ -1,6 +1,7 @@
 """One run of spaCy's training loop, from a step's config and data to its `model`."""
 
 import io
+import json
 import sys
 from collections.abc import Callable
 from itertools import count
@@ -17,9 +18,10 @@ from thinc.api import Config
 from ...atomic import atomic_output
 from ...runtime.errors import InputError
 from .folder import Folder, docbin_bytes, training_bytes, with_paths
-from .gold import Text
+from .gold import Text, labels_of
+from .splits import Split, Splits
 
-PROGRESS, FAULT = "progress: ", "fault: "
+READY, PROGRESS, FAULT = "crf-ner is ready", "crf-ner has done: ", "crf-ner stops: "
 _LOGGER = "spacy_crf_ner.progress"
 
 
@@ -31,6 +33,17 @@ def prepare_job(folder: Folder, config: Config, texts: list[Text], *settings: ob
         "dev.spacy": docbin_bytes([]),
     }
     return folder.step(files, *settings)
+
+
+def prepare_jobs(
+    folder: Folder, config: Config, splits: Splits, others: list[list[Split]], spans_key: str | None
+) -> tuple[Path, list[list[Path]]]:
+    """The final model's, and one for each other split. A fold may lack a label, or all."""
+    config = config.copy()
+    labels = labels_of(splits.train, spans_key)
+    config["initialize"]["components"] = {config["nlp"]["pipeline"][-1]: {"labels": sorted(labels)}}
+    jobs = [[prepare_job(folder, config, split.train) for split in group] for group in others]
+    return prepare_job(folder, config, splits.train), jobs
 
 
 def run_job(step: Path, gpu_id: int, on_progress: Callable[[float], None]) -> None:
@@ -58,8 +71,11 @@ def run_job(step: Path, gpu_id: int, on_progress: Callable[[float], None]) -> No
 
 
 def main() -> None:
-    """In a worker. Should its parent be killed, the next line that it prints ends it too."""
-    try:
-        run_job(Path(sys.argv[1]), -1, lambda share: print(f"{PROGRESS}{share}", flush=True))
-    except InputError as error:
-        sys.exit(f"{FAULT}{error}")
+    """A worker, which is given a step on each line. If its parent is killed, `print` ends it."""
+    print(f"\n{READY}", flush=True)  # On a line of its own, whatever a library has written.
+    for line in sys.stdin:
+        try:
+            run_job(Path(json.loads(line)), -1, lambda done: print(f"{PROGRESS}{done}", flush=True))
+        except (InputError, OSError) as error:
+            sys.exit(f"{FAULT}{error}")
+        print(f"\n{READY}", flush=True)

@@ -35,10 +35,10 @@ class Progress:
             rounds_left = rounds + max(1 - share for share in shares if share)
             left = tqdm.format_interval(rounds_left * self._busy_seconds / sum(shares))
             percent = math.floor(100 * sum(shares) / len(shares))
-            status = f"{percent}%, about {left} left"
+            status = f"{percent}%, about {left} left" if percent else "starting"
             if not self._bar.disable:
                 self._bar.set_description_str(status, refresh=False)
                 self._bar.update(percent - self._bar.n)
-            elif now - self._last_line > max(_LINE_SECONDS, self._busy_seconds / 10):
+            elif percent and now - self._last_line > max(_LINE_SECONDS, self._busy_seconds / 5):
                 self._last_line = now
                 self._log(f"  {status}")

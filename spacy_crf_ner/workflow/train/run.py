@@ -8,26 +8,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from spacy.language import Language
-from thinc.api import Config
 
 from ...atomic import atomic_output
-from ...evaluation.analysis import Row
 from ...evaluation.data_check import check_data
-from ...evaluation.page import render_report
 from ...languages import blank_pipeline
-from ...pipeline.loading import find_recogniser, load_pipeline
-from ...runtime.entities import entities_of
+from ...pipeline.loading import load_pipeline
 from ...runtime.errors import InputError
 from ..export import check_name, export
-from . import held_out, scores
+from . import scores
+from .assessment import assess
 from .folder import Folder
-from .gold import Text, count_tokens, read_gold
+from .gold import Text, read_gold
 from .groups import count_groups, grouped
 from .held_out import Trial
-from .job import prepare_job
+from .job import prepare_jobs
 from .recipe import fitted, preset_config
-from .splits import Split, Splits, make_splits, smaller
-from .teaching import Lesson
+from .splits import make_splits, smaller
+from .teaching import Lesson, silence_unlabelled
 from .workers import run_jobs
 
 Log = Callable[[str], None]
@@ -96,7 +93,7 @@ def train(
     with folder.locked():
         others = [splits.folds, *parts]
         if lesson is None:
-            final, jobs = _prepare_jobs(folder, config, splits, others, spans_key)
+            final, jobs = prepare_jobs(folder, config, splits, others, spans_key)
             begin(f"Training {sum(map(len, jobs)) + 1} models" if any(jobs) else "Training")
             waiting = [final, *(job for group in jobs for job in group)]
             run_jobs(waiting, workers=workers, gpu_id=gpu_id, log=log)
@@ -109,11 +106,13 @@ def train(
 
         begin("Calibrating and scoring")
         nlp = load_pipeline(final / "model", gpu_id)
+        if lesson is not None:
+            silence_unlabelled(nlp, splits, log)
         trials = [
             [Trial(load_pipeline(job / "model", gpu_id), s) for job, s in zip(*pair, strict=True)]
             for pair in zip(jobs, others, strict=True)
         ]
-        results, page = _assess(nlp, splits, trials[0], trials[1:], log)
+        results, page = assess(nlp, splits, trials[0], trials[1:], log)
 
         begin("Saving and exporting")
         nlp.meta["name"] = name
@@ -145,73 +144,12 @@ def _name_after(path: Path) -> str:
 
 
 def _check(nlp: Language, texts: list[Text], spans_key: str | None, log: Log) -> None:
-    result = check_data(nlp, [text.doc for text in texts], None)
+    result = check_data(nlp, [text.doc for text in texts], None, spans_key)
     if result.warnings and result.unknown_tokens:
         raise InputError(f"{result.warnings[0]} Then train with `spacy train`.")
     for title, advice, cases in result.findings:
         if cases:
             log(f"  {title}: {len(cases)}, such as {cases[0]}. {advice}")
-
-
-def _prepare_jobs(
-    folder: Folder, config: Config, splits: Splits, others: list[list[Split]], spans_key: str | None
-) -> tuple[Path, list[list[Path]]]:
-    """The final model's, and one for each other split. A fold may lack a label, or all."""
-    config = config.copy()
-    labels = {span.label_ for text in splits.train for span in entities_of(text.doc, spans_key)}
-    config["initialize"]["components"] = {config["nlp"]["pipeline"][-1]: {"labels": sorted(labels)}}
-    jobs = [[prepare_job(folder, config, split.train) for split in group] for group in others]
-    return prepare_job(folder, config, splits.train), jobs
-
-
-def _assess(
-    nlp: Language, splits: Splits, folds: list[Trial], parts: list[list[Trial]], log: Log
-) -> tuple[dict[str, Any], str]:
-    """Calibrates the pipeline and notes its score. Returns scores.json's content and the report."""
-    spans_key, calibrated_on = (
-        find_recogniser(nlp).spans_key,
-        "dev" if splits.dev else "out-of-fold",
-    )
-    fit = held_out.calibrate_final(nlp, splits.dev, folds)
-    if fit is None:
-        log("  Not calibrated on gold: that needs held-out text in which the model finds entities.")
-    else:
-        log(f"  Temperature {fit.temperature}, fitted on {fit.entities:,} {calibrated_on} entities")
-    trials = [Trial(nlp, *splits.headline)] if splits.test else folds
-    share = _mean_training(trials, count_tokens) / count_tokens(splits.train)
-    sample = held_out.pooled_sample(trials, spans_key, share)
-    curve: dict[int, Row] = {}
-    for group in [*parts, trials] if parts else ():
-        size = round(_mean_training(group, len))
-        curve[size] = scores.total_row(
-            f"{size:,} documents", held_out.pooled_sample(group, spans_key, 1.0)
-        )
-    suspects = held_out.likely_label_errors(folds)
-    page, _ = render_report(
-        nlp,
-        sample,
-        title=scores.split_name(splits),
-        method=scores.method(splits),
-        seen=held_out.seen_in_training(sample, splits.headline),
-        suspects=suspects,
-        curve=list(curve.values()),
-    )
-    nlp.meta["performance"] = scores.performance(sample)
-    nlp.meta["performance_split"] = scores.split_name(splits)
-    return {
-        "split": scores.split_name(splits),
-        "scored_on": scores.describe(splits),
-        **nlp.meta["performance"],
-        "documents": {name: len(getattr(splits, name)) for name in ("train", "dev", "test")},
-        "folds": len(folds),
-        "calibration": fit and {"split": calibrated_on, "temperature": fit.temperature},
-        "likely_label_errors": len(suspects) if folds else None,
-        "learning_curve": [{"documents": n, **scores.as_json(row)} for n, row in curve.items()],
-    }, page
-
-
-def _mean_training(trials: list[Trial], measure: Callable[[list[Text]], int]) -> float:
-    return sum(measure(trial.split.train) for trial in trials) / len(trials)
 
 
 def _save(nlp: Language, folder: Folder, results: dict[str, Any], page: str, log: Log) -> Training:

@@ -21,7 +21,7 @@ def method(splits: Splits) -> str:
         return f"The score is from {describe(splits)}."
     return (
         f"The score is from {describe(splits)}: each was read by a model that never saw it. The "
-        "final model learned from them all and is likely a little better, which the upper end of "
+        "final model learned from them all and is likely better, which the upper end of "
         "each interval allows for."
     )
 

@@ -7,16 +7,20 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import spacy
+from spacy.language import Language
 
 from ...bulk.models import folder_digest
 from ...bulk.parts import input_digest, plan_parts
 from ...bulk.teachers import find_teacher
 from ...bulk.texts import find_files
+from ...pipeline.loading import find_recogniser
 from ...runtime.errors import InputError
 from ..distil import distil
+from ..distil.labels import silence_other_labels
 from ..distil.student import Student
 from ..distil.trial import sample_texts
 from .folder import Folder, docbin_bytes, training_bytes
+from .gold import labels_of
 from .job import prepare_job
 from .recipe import fitted, preset_config
 from .splits import Splits
@@ -92,6 +96,18 @@ class Lesson:
                 f"student {100 * result.student_score.f1:.1f}"
             )
         return step
+
+
+def silence_unlabelled(student: Language, splits: Splits, log: Callable[[str], None]) -> None:
+    """The gold cannot judge a label that only the teacher has."""
+    recogniser, texts = find_recogniser(student), splits.train + splits.dev + splits.test
+    labelled = labels_of(texts, recogniser.spans_key)
+    if others := sorted(set(recogniser.labels) - labelled):
+        silence_other_labels((text.doc for text in splits.dev + splits.test), labelled)
+        log(
+            f"  Not scored, since only the teacher has them: {', '.join(others)}. To rename or "
+            "drop a teacher's labels, use `spacy crf-ner distil` with --map or --drop."
+        )
 
 
 def _may_be_on_hub(name: str) -> bool:

@@ -1,15 +1,17 @@
-"""Jobs side by side, each in a new interpreter.
+"""Jobs side by side, in new interpreters.
 
 A fork would inherit torch's threads, and `multiprocessing`'s spawn runs the user's script again.
 """
 
+import json
 import os
-import subprocess
 import sys
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from pathlib import Path
+from subprocess import PIPE, STDOUT, Popen
 from threading import Event
 
 from ...runtime.errors import InputError
@@ -45,40 +47,45 @@ def _cores() -> int:
 
 
 def _side_by_side(steps: list[Path], workers: int, progress: Progress) -> None:
-    pool, stop = ThreadPoolExecutor(workers), Event()
-    try:
-        for done in as_completed(pool.submit(_in_a_process, s, progress, stop) for s in steps):
-            done.result()
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    waiting, stop = deque(steps), Event()
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            runs = [pool.submit(_drive_worker, waiting, progress, stop) for _ in range(workers)]
+            for run in as_completed(runs):
+                run.result()
+        finally:
+            stop.set()
 
 
-def _in_a_process(step: Path, progress: Progress, stop: Event) -> None:
-    command = [sys.executable, "-P", "-c", f"from {job.__name__} import main; main()", str(step)]
-    path = os.pathsep.join(map(os.path.abspath, sys.path))
+def _drive_worker(waiting: deque[Path], progress: Progress, stop: Event) -> None:
+    """One process takes job after job, since it needs many seconds to start."""
+    command = [sys.executable, "-P", "-c", f"from {job.__name__} import main; main()"]
+    path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
     environment = {**os.environ, **_ONE_THREAD, "PYTHONPATH": path, "PYTHONIOENCODING": "utf-8"}
-    log_path = step / "log.txt"
-    with (
-        log_path.open("wb") as errors,
-        subprocess.Popen(
-            command,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=errors,
-        ) as process,
-    ):
-        for line in process.stdout or ():
+    said = []
+    with Popen(command, env=environment, stdin=PIPE, stdout=PIPE, stderr=STDOUT) as process:
+        assert process.stdin and process.stdout
+        for line in (line.decode(errors="replace").rstrip() for line in process.stdout):
             if stop.is_set():
                 process.kill()
-            elif line.startswith(job.PROGRESS.encode()):
-                progress.update(step, float(line.split()[-1]))
-    if process.returncode:
-        fault = log_path.read_text("utf-8", "replace").partition(job.FAULT)[2].strip()
-        cause = "was killed, perhaps for lack of memory" if process.returncode < 0 else "failed"
+            elif line == job.READY:
+                try:
+                    step = waiting.popleft()
+                except IndexError:
+                    process.stdin.close()
+                else:
+                    process.stdin.write(f"{json.dumps(str(step))}\n".encode())
+                    process.stdin.flush()
+            elif line.startswith(job.PROGRESS):
+                progress.update(step, float(line.removeprefix(job.PROGRESS)))
+            else:
+                said.append(line)
+    if fault := "\n".join(said).partition(job.FAULT)[2]:
+        raise InputError(fault)
+    if process.returncode < 0:
         raise InputError(
-            fault
-            or f"a training process {cause}: see {log_path}. The finished models are kept, so run "
-            "the same command again to go on. Fewer --workers need less memory."
+            "a training process was killed, perhaps for lack of memory. The finished models are "
+            "kept: run the same command again to go on, with fewer --workers."
         )
+    if process.returncode:
+        raise RuntimeError("\n".join(["a training process failed:", *said]))

@@ -1,0 +1,70 @@
+"""What `train` does to its texts before any model sees them."""
+
+import pytest
+import spacy
+from spacy.tokens import Doc, Span
+
+from spacy_crf_ner import set_annotated_labels
+from spacy_crf_ner.evaluation.analysis import ANNOTATED_SPANS_KEY
+from spacy_crf_ner.training.annotated_labels import partly_annotated_stretches
+from spacy_crf_ner.workflow.train import splits
+from spacy_crf_ner.workflow.train.gold import Text
+from spacy_crf_ner.workflow.train.groups import grouped
+from spacy_crf_ner.workflow.train.passages import passages
+
+VOCAB = spacy.blank("xx").vocab
+
+
+def texts(names, **options):
+    docs = (Doc(VOCAB, [str(name), "came"], ents=["B-PER", "O"], **options) for name in names)
+    return grouped([Text(doc, "") for doc in docs], print)
+
+
+def split(data, **options):
+    return splits.make_splits(data, [], [], **{"folds": None, **options}, spans_key=None, log=print)
+
+
+def names(part):
+    return {int(text.doc[0].text) for text in part}
+
+
+def test_a_large_corpus_holds_out_a_tenth_each_for_dev_and_test(monkeypatch):
+    monkeypatch.setattr(splits, "SMALL_TOKENS", 100)
+    *parts, folds = split(texts([*range(100), *range(50)]))
+    assert [len(names(part)) for part in parts] == [80, 10, 10]
+    assert (len(set().union(*map(names, parts))), sum(map(len, parts)), folds) == (100, 150, [])
+
+
+@pytest.mark.parametrize(("documents", "folds"), [(2, 2), (5, 3)])
+def test_a_few_documents_are_each_scored_once(documents, folds):
+    made = split(texts(range(documents))).folds
+    assert len(made) == folds
+    assert sorted(n for fold in made for n in names(fold.scored)) == list(range(documents))
+    assert all(names(train) == set(range(documents)) - names(scored) for train, scored in made)
+
+
+def test_neighbouring_sentences_of_a_file_with_no_documents_stay_together():
+    for fold in split(texts(range(600), sent_starts=[True, False])).folds:
+        stories = {name // 20 for name in names(fold.scored)}
+        assert (len(stories), len(fold.scored)) == (10, 200)
+
+
+def test_passages_keep_every_kind_of_annotation():
+    words = "Ada came . St . Ives is far . Bo left . Cy too".split(" ")  # noqa: SIM905
+    doc = Doc(VOCAB, words)
+    doc.set_ents([Span(doc, 0, 1, "PER"), Span(doc, 3, 6, "LOC")], missing=[doc[9:10]])
+    doc.spans["sc"] = [Span(doc, 5, 6, "NAME")]
+    doc.user_data[ANNOTATED_SPANS_KEY] = [(doc[10].idx + 1, doc[12].idx + 1, "ODD")]
+    set_annotated_labels(doc, ["PER"])
+    parts = passages(doc, 2)
+    assert [part.text for part in parts] == [
+        "Ada came . ",
+        "St . Ives is far . ",
+        "Bo left . Cy too ",
+    ]
+    tags = [(token.ent_iob_, token.ent_type_) for part in parts for token in part]
+    assert tags == [(token.ent_iob_, token.ent_type_) for token in doc]
+    assert [[span.text for span in part.spans["sc"]] for part in parts] == [[], ["Ives"], []]
+    ((start, end, _),) = parts[2].user_data[ANNOTATED_SPANS_KEY]
+    assert parts[2].text[start:end] == "eft . C"
+    assert all(partly_annotated_stretches(part) == {(0, len(part)): {"PER"}} for part in parts)
