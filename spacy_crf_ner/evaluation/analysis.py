@@ -74,6 +74,7 @@ def mentions(sample: Sample) -> tuple[list[Mention], list[Mention]]:
         for start, end, label in sorted(annotated):
             covered[start:end] = True
             span = reference.char_span(start, end, label, alignment_mode="expand")
+            assert span is not None
             gold.append(Mention(doc, span, (start, end, label) in found))
         # Training took the tokens of a lost span as unknown, but they are known well enough.
         predicted += [
@@ -166,7 +167,7 @@ def mistakes(predicted: list[Mention], gold: list[Mention]) -> list[Mistake]:
             found.append(Mistake("wrong label", mention.doc, rivals.pop(), mention.span))
         else:
             others.append(mention)
-    unpaired = defaultdict(list)
+    unpaired: defaultdict[int, list[Span]] = defaultdict(list)
     for (doc, *_), spans in sorted(by_bounds.items(), reverse=True):
         unpaired[doc] += spans
     for doc, span, _ in others:

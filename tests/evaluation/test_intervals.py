@@ -17,9 +17,9 @@ def test_it_holds_the_truth_when_errors_cluster_in_documents(documents):
     entities, ease = generator.poisson(20, 5000) + 1, generator.beta(6, 2, 5000)
     right = generator.binomial(entities, ease)
     population = np.stack([right, generator.binomial(entities - right, 0.6), entities - right], 1)
-    bounds = np.array([f1_interval(generator.choice(population, documents)) for _ in range(100)])
+    bounds = np.array([f1_interval(generator.choice(population, documents)) for _ in range(300)])
     held = (bounds[:, 0] <= f1(population)) & (f1(population) <= bounds[:, 1])
-    assert held.sum() >= 90
+    assert held.mean() >= 0.9
     assert np.mean(bounds[:, 1] - bounds[:, 0]) < 1.2 / documents**0.5
 
 

@@ -100,5 +100,6 @@ def _convert(path: Path, nlp: Language, spans_key: str | None) -> tuple[list[Tex
     except InputError as error:
         raise InputError(f"{error}\n{_OPTIONS}" if " --" in str(error) else error) from None
     lines = [line.replace(KEEP_EVERY_SPAN, _USE_SPANS) for line in notes.lines()]
+    lines = [line.removesuffix(" (--verbose lists all)") for line in lines]
     named = any("--" in line for line in lines if _USE_SPANS not in line)
     return texts, lines + [_OPTIONS] * named

@@ -61,7 +61,7 @@ def _enough_texts(texts: list[Text], log: Callable[[str], None]) -> list[Text]:
     size = _PASSAGE_TOKENS
     if len(distinct) == 1:
         size = max(1, min(size, count_tokens(distinct) // _FEW_DOCUMENTS))
-    cut = []
+    cut: list[Text] = []
     for text in texts:
         parts = passages(text.doc, size) if len(text.doc) > 2 * size else [text.doc]
         names = [f"{text.place}, passage {n}" for n, _ in enumerate(parts, 1)]

@@ -21,7 +21,7 @@ def passages(doc: Doc, tokens: int) -> list[Doc]:
             bounds.append(index)
     if len(bounds) == 1:
         return [doc]
-    columns = ["ENT_IOB", "ENT_TYPE", "SENT_START"]
+    columns: list[int | str] = ["ENT_IOB", "ENT_TYPE", "SENT_START"]
     table, parts = doc.to_array(columns), []
     for start, end in pairwise([*bounds, len(doc)]):
         words = doc[start:end]
