@@ -8,7 +8,6 @@ import typer
 from typer import Argument
 
 from ..atomic import atomic_output
-from ..runtime.errors import InputError
 from ._app import command
 from ._shared import GoldData, GpuId, Model, progress
 
@@ -29,19 +28,17 @@ def calibrate(
     At threshold 0 it changes no entity. Do not use the training data for this.
     """
     from ..corpus import read_docs
-    from ..pipeline.loading import load_pipeline
+    from ..pipeline.loading import check_replaceable, load_pipeline
     from ..workflow import calibration
 
-    in_the_way = output.exists() and (output.is_file() or any(output.iterdir()))
-    if in_the_way and not ((output / "meta.json").exists() and (output / "config.cfg").exists()):
-        raise InputError(f"{output}: it exists and is not a pipeline, so it will not be replaced.")
+    check_replaceable(output)
     nlp = load_pipeline(model, gpu_id)
     result = calibration.calibrate(nlp, progress(read_docs(dev, nlp.vocab)))
     if nlp.meta.get("performance"):
         nlp.meta.setdefault("performance_split", "dev")
     with atomic_output(output) as draft:
         nlp.to_disk(draft)
-        for other in output.iterdir() if in_the_way else ():  # such as a licence or a README
+        for other in output.iterdir() if output.is_dir() else ():  # such as a licence or a README
             if not (draft / other.name).exists():
                 (shutil.copytree if other.is_dir() else shutil.copy2)(other, draft / other.name)
     typer.echo(f"Temperature {result.temperature}, fitted on {result.entities} entities of {dev}")

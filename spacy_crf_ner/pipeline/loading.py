@@ -1,4 +1,4 @@
-"""Loading a pipeline for a command."""
+"""Loading a pipeline for a command, and knowing where one may be saved."""
 
 from pathlib import Path
 
@@ -24,6 +24,13 @@ def load_pipeline(model: str | Path, gpu_id: int = -1) -> Language:
         if isinstance(pipe, CrfPipe) and not pipe.model.has_dim("nO"):
             raise InputError(f"{model}: its component '{name}' has not been trained.")
     return nlp
+
+
+def check_replaceable(folder: Path) -> None:
+    """A saved pipeline replaces only another pipeline, or an empty folder."""
+    in_the_way = folder.is_file() or (folder.is_dir() and any(folder.iterdir()))
+    if in_the_way and not ((folder / "meta.json").exists() and (folder / "config.cfg").exists()):
+        raise InputError(f"{folder}: it exists and is not a pipeline, so it will not be replaced.")
 
 
 def find_recogniser(nlp: Language) -> CrfRecogniser:

@@ -15,7 +15,7 @@ from ...bulk.models import protect_model
 from ...bulk.teachers import find_teacher
 from ...corpus import read_docs
 from ...evaluation.data_check import refuse_spans_only, require_span_group
-from ...pipeline.loading import find_recogniser, load_pipeline
+from ...pipeline.loading import check_replaceable, find_recogniser, load_pipeline
 from ...runtime.entities import entities_of
 from ...runtime.errors import InputError
 from ...training.coverage import check_coverage
@@ -186,9 +186,7 @@ def _protect_inputs(
     for path in filter(None, (Path(teacher), text, answers, *gold)):
         if path.resolve().is_relative_to(model.resolve()):
             raise InputError(f"{path}: this is inside {model}, which the student will replace.")
-    in_the_way = model.is_file() or (model.is_dir() and any(model.iterdir()))
-    if in_the_way and not ((model / "meta.json").exists() and (model / "config.cfg").exists()):
-        raise InputError(f"{model}: it exists and is not a pipeline, so it will not be replaced.")
+    check_replaceable(model)
     model.parent.mkdir(parents=True, exist_ok=True)
 
 
