@@ -48,7 +48,7 @@ def trial(bench: Bench, pool: list[Text], test: list[Text], size: int, seed: int
     """The counts of each document: out of fold, and for the final model on the two truths."""
     drawn = random.Random(f"{size} {seed}").sample(pool, min(len(pool), size + OTHERS))
     texts = grouped(drawn[:size], print)
-    splits = make_splits(texts, [], [], folds=None, spans_key=None, log=print)
+    splits = make_splits(texts, [], [], folds=None, spans_key=None)
     steps = bench.scaled(bench.args.small) if bench.args.small else None
     config = fitted(preset_config("en", "default"), splits, steps)
     parts = [texts, *(fold.train for fold in splits.folds)]

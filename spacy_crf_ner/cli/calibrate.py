@@ -28,12 +28,16 @@ def calibrate(
     At threshold 0 it changes no entity. Do not use the training data for this.
     """
     from ..corpus import read_docs
-    from ..pipeline.loading import check_replaceable, load_pipeline
+    from ..evaluation.data_check import require_span_group
+    from ..pipeline.loading import check_replaceable, find_recogniser, load_pipeline
     from ..workflow import calibration
 
     check_replaceable(output)
     nlp = load_pipeline(model, gpu_id)
-    result = calibration.calibrate(nlp, progress(read_docs(dev, nlp.vocab)))
+    gold = list(read_docs(dev, nlp.vocab))
+    if spans_key := find_recogniser(nlp).spans_key:
+        require_span_group(gold, dev, spans_key)
+    result = calibration.calibrate(nlp, progress(gold))
     if nlp.meta.get("performance"):
         nlp.meta.setdefault("performance_split", "dev")
     with atomic_output(output) as draft:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from ..workflow.train import Training
 
 _WEAKEST_SHOWN = 3
+# In a wider interval than this, a flat learning curve says nothing.
+_VAGUE = 0.1
 
 
 @command
@@ -106,11 +108,19 @@ def _score(scores: dict[str, Any]) -> Iterator[str]:
 
 
 def _next_steps(result: "Training", *, taught: bool) -> Iterator[str]:
+    if not result.scores["ents_f"]:
+        yield "It got nothing right. Label more, leave out any --steps, or try --preset pretrained."
+        return
     what = "likely label errors" if result.scores["likely_label_errors"] else "mistakes"
     yield f"Look through the {what} in {result.report}."
     if curve := result.scores["learning_curve"]:
         gain = 100 * (curve[-1]["f"] - curve[-2:][0]["f"])
-        verdict = "More labelling should pay" if gain >= 1 else "More of the same will add little"
+        low, high = result.scores["ents_f_interval"]
+        verdict = "More of the same will add little"
+        if gain >= 1:
+            verdict = "More labelling should pay"
+        elif high - low > _VAGUE:
+            verdict = "These are too few documents to tell what more would add"
         yield f"{verdict}: the last doubling of the data changed F1 by {gain:+.1f}."
     elif not taught:
         yield "To learn whether more labelling would pay, run this again with --curve --force."
@@ -121,5 +131,5 @@ def _next_steps(result: "Training", *, taught: bool) -> Iterator[str]:
 
 def _loading(result: "Training") -> Iterator[str]:
     yield f'Load it:  nlp = spacy.load("{result.model.as_posix()}")'
-    if result.wheel:
+    if result.wheel and result.scores["ents_f"]:
         yield f'Ship it:  pip install "{result.wheel}", then spacy.load("{result.package}")'

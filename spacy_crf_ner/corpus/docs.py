@@ -8,6 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..training.annotated_labels import ANNOTATED_LABELS_KEY, set_annotated_labels
+from ..training.lost_spans import Characters, add_lost_spans
 from .notes import KEEP_EVERY_SPAN, Notes
 from .records import Mention, Record
 from .source import excerpt
@@ -67,16 +68,20 @@ class _Aligner:
         self.edges = TokenEdges(doc, record.text)
         self.unknown: set[int] = set()
         self.unplaced: set[int] = set()  # the tokens of spans that the Doc cannot hold
+        self.misaligned: list[Characters] = []
 
     def annotate(self, record: Record, spans_key: str | None) -> None:
         spans = self._distinct(self._spans(record.entities))
         entities, others = self._outermost(spans)
+        lost = list(self.misaligned)
         if spans_key is not None:
             self.doc.spans[spans_key] = sorted(spans, key=lambda span: (span.start, -span.end))
         else:
             for span in others:
                 what = "span that overlaps a longer or earlier one, dropped"
                 self.notes.warn(what, self._where_span(span), advice=KEEP_EVERY_SPAN)
+                lost.append((span.start_char, span.end_char, span.label_))
+        add_lost_spans(self.doc, lost)
         if record.annotated_labels:
             stretches = [(self.edges.touched(one), one.label) for one in record.annotated_labels]
             self.doc.spans[ANNOTATED_LABELS_KEY] = [
@@ -110,10 +115,11 @@ class _Aligner:
                 continue
             if mention != written:
                 self.notes.warn("span with whitespace at its edge, trimmed", self.where(written))
+            label = normalize("NFC", mention.label)
             if tokens := self._aligned(mention):
-                spans.append(
-                    Span(self.doc, tokens.start, tokens.stop, normalize("NFC", mention.label))
-                )
+                spans.append(Span(self.doc, tokens.start, tokens.stop, label))
+            else:
+                self.misaligned.append((mention.start, mention.end, label))
         return spans
 
     def _aligned(self, mention: Mention) -> range:

@@ -10,13 +10,11 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 
 from ..runtime.entities import entities_of
+from ..training.lost_spans import lost_spans
 from ..training.scoring import match_entities
 from .intervals import f1_interval
 
 ERROR_KINDS = ("missed", "spurious", "wrong edge", "wrong label")
-# In the user data of a gold Doc that cannot hold every span as it was annotated, because of its
-# tokens or an overlap: `[start_char, end_char, label]` for each one that was.
-ANNOTATED_SPANS_KEY = "crf_ner_annotated_spans"
 
 
 class Sample(NamedTuple):
@@ -64,11 +62,12 @@ def mentions(sample: Sample) -> tuple[list[Mention], list[Mention]]:
         )
     )
     judged = {(mention.doc, characters(mention.span)) for mention in predicted}
-    redone = {doc for doc, eg in enumerate(examples) if ANNOTATED_SPANS_KEY in eg.y.user_data}
+    redone = {doc for doc, eg in enumerate(examples) if lost_spans(eg.reference)}
     predicted, gold = ([m for m in side if m.doc not in redone] for side in (predicted, gold))
     for doc in sorted(redone):
         reference = examples[doc].reference
-        annotated = set(map(tuple, reference.user_data[ANNOTATED_SPANS_KEY]))
+        held = map(characters, entities_of(reference, sample.spans_key))
+        annotated = {*held, *lost_spans(reference)}
         found = {characters(s): s for s in entities_of(examples[doc].predicted, sample.spans_key)}
         covered = np.zeros(len(reference.text), bool)
         for start, end, label in sorted(annotated):

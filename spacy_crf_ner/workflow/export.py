@@ -17,10 +17,15 @@ from thinc.api import Config
 from .. import runtime
 from ..architectures.model import has_own_embedder, shim_of
 from ..corpus import read_docs
+from ..evaluation.analysis import Sample
+from ..evaluation.data_check import require_span_group
+from ..evaluation.performance import performance
 from ..network import storage
 from ..pipeline.base import CrfPipe
-from ..pipeline.inference import make_example
+from ..pipeline.inference import annotate_examples, make_example
 from ..pipeline.loading import load_pipeline
+from ..pipeline.recogniser import CrfRecogniser
+from ..runtime.entities import entities_of
 from ..runtime.errors import InputError
 from ..runtime.saved_format import write_header
 from .wheels import write_wheel
@@ -154,9 +159,7 @@ def _meta(
     # `spacy train` records the scores of the split that chose the checkpoint.
     scores = {nlp.meta.get("performance_split", "dev"): nlp.meta.get("performance")}
     if test is not None:
-        scores["test"] = nlp.evaluate(
-            [make_example(nlp, doc) for doc in read_docs(test, nlp.vocab)]
-        )
+        scores["test"] = _test_scores(nlp, test)
     scores = {
         split: {key: value for key, value in found.items() if key.startswith(_SCORES)}
         for split, found in scores.items()
@@ -178,6 +181,19 @@ def _meta(
         "performance_split": headline,
         "scores": scores,
     }
+
+
+def _test_scores(nlp: Language, path: Path) -> dict[str, Any]:
+    """A recogniser's are those of `report`, which counts spans that the gold could not hold."""
+    docs = list(read_docs(path, nlp.vocab))
+    keys = {pipe.spans_key for _, pipe in nlp.pipeline if isinstance(pipe, CrfRecogniser)}
+    for group in filter(None, keys):
+        require_span_group(docs, path, group)
+    scores = nlp.evaluate([make_example(nlp, doc) for doc in docs])
+    for key in keys:
+        if any(entities_of(doc, key) for doc in docs):
+            scores |= performance(Sample(annotate_examples(nlp, docs), key, range(len(docs)), ()))
+    return scores
 
 
 def _wheel_fields(meta: dict[str, Any]) -> list[tuple[str, str]]:

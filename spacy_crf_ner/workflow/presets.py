@@ -2,9 +2,12 @@
 
 import re
 from importlib.resources import files
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jinja2 import StrictUndefined, Template
+from spacy.util import is_package
 
 from ..languages import TOKENIZER, check_language
 from ..runtime.errors import InputError
@@ -73,6 +76,16 @@ def render_config(
         vectors=source.name if source and source.has_vectors else vectors,
         transformer=_TRANSFORMERS.get(lang, "xlm-roberta-base"),
     )
+
+
+def check_needs(lang: str, preset: str, vectors: str | None) -> None:
+    """What must be installed to train it. spaCy's own errors do not say."""
+    if preset == "transformer" and not find_spec("spacy_transformers"):
+        raise InputError("--preset transformer needs: pip install spacy-transformers")
+    if preset == "vectors" and not vectors:
+        raise InputError(f"spaCy has no word vectors for {lang}. Try --preset pretrained.")
+    if vectors and not (is_package(vectors) or Path(vectors).exists()):
+        raise InputError(f"--preset vectors needs: python -m spacy download {vectors}")
 
 
 def _regularizers(preset: str) -> dict[str, float]:

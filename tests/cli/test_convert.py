@@ -52,7 +52,7 @@ def test_prints_a_summary_and_writes_what_spacy_trains_on():
 def test_spans_key_keeps_the_group_on_both_sides_of_the_split():
     Path("in.txt").write_text(TEN_DOCUMENTS.replace("PER", "PER|B-NAME"))
     output = run("in.txt a.spacy --lang xx --spans-key all --dev-fraction 0.3").output
-    assert "entities   21 (PER 7, NAME 7, LOC 7)" in output
+    assert "entities   21 (NAME 7, PER 7, LOC 7)" in output
     assert 'all in doc.spans["all"], the 14 outermost in doc.ents' in output
     for doc in docs("a.spacy") + docs("a.dev.spacy"):
         assert [span.label_ for span in doc.spans["all"]] == ["PER", "NAME", "LOC"]

@@ -364,6 +364,17 @@ def test_dev_text_is_left_out_whether_it_came_as_sentences_or_as_documents():
     assert text.overlaps == 3
 
 
+def test_a_headline_with_no_full_stop_does_not_hide_dev_text():
+    headline, lead = (
+        "Lyon wins the cup for the third time running",
+        "It was never in doubt, said the coach.",
+    )
+    for raw, dev in ([f"{headline} {lead}"], [lead]), ([headline, lead], [f"{headline} {lead}"]):
+        text = taught([*raw, "Rain in Lyon."])
+        text.leave_out(dev)
+        assert [passage.text for passage in text] == ["Rain in Lyon."]
+
+
 def test_shuffling_holds_only_its_buffer(monkeypatch):
     monkeypatch.setattr(taught_text, "_SHUFFLED_CHARACTERS", 100)
     texts = [f"text {number:03}" for number in range(200)]

@@ -117,7 +117,7 @@ def test_the_wheel_needs_only_spacy_and_names_the_split_of_each_score(cli, nlp, 
         meta = json.loads(wheel.read("en_Toy/meta.json"))
     (needed,) = [line for line in fields if "Requires-Dist" in line and "extra ==" not in line]
     assert needed.startswith("Requires-Dist: spacy<")
-    assert "- `ents_f` on the test split: 100.0" in fields
+    assert fields[-1].startswith("- `ents_f` on the test split: 100.0 (95% interval")
     assert [meta["scores"][split]["ents_f"] for split in ("dev", "test")] == [0.25, 1]
     assert meta["performance_split"] == "test"
 

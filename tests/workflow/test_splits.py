@@ -5,11 +5,12 @@ import spacy
 from spacy.tokens import Doc, Span
 
 from spacy_crf_ner import set_annotated_labels
-from spacy_crf_ner.evaluation.analysis import ANNOTATED_SPANS_KEY
 from spacy_crf_ner.training.annotated_labels import partly_annotated_stretches
+from spacy_crf_ner.training.lost_spans import add_lost_spans, lost_spans
 from spacy_crf_ner.workflow.train import splits
 from spacy_crf_ner.workflow.train.gold import Text
 from spacy_crf_ner.workflow.train.groups import grouped
+from spacy_crf_ner.workflow.train.overlap import kept_apart
 from spacy_crf_ner.workflow.train.passages import passages
 
 VOCAB = spacy.blank("xx").vocab
@@ -21,7 +22,7 @@ def texts(names, **options):
 
 
 def split(data, **options):
-    return splits.make_splits(data, [], [], **{"folds": None, **options}, spans_key=None, log=print)
+    return splits.make_splits(data, [], [], **{"folds": None, **options}, spans_key=None)
 
 
 def names(part):
@@ -49,12 +50,26 @@ def test_neighbouring_sentences_of_a_file_with_no_documents_stay_together():
         assert (len(stories), len(fold.scored)) == (10, 200)
 
 
+def test_a_test_text_is_kept_out_of_training_however_each_side_is_cut():
+    def story(n, *parts):
+        sentences = [f"Part {part} of story {n} is long enough to be telling" for part in parts]
+        words = " ".join(sentences).split()
+        return Text(Doc(VOCAB, words, ents=["B-PER"] + ["O"] * (len(words) - 1)), f"{n} {parts}")
+
+    data = [story(0, 1, 2, 3), story(1, 2), story(2, 1, 2), story(3, 1)]
+    test = [story(0, 2), story(1, 1, 2, 3), story(2, 1, 2), story(3, 2)]
+    assert kept_apart(data, [], test, None, print) == [data[3:], [], test]
+    # A disclaimer that every document has does not cost the whole corpus.
+    data = [story(0, 1, n) for n in range(2, 7)]
+    assert kept_apart(data, [], [story(0, 1)], None, print)[0] == data
+
+
 def test_passages_keep_every_kind_of_annotation():
     words = "Ada came . St . Ives is far . Bo left . Cy too".split(" ")  # noqa: SIM905
     doc = Doc(VOCAB, words)
     doc.set_ents([Span(doc, 0, 1, "PER"), Span(doc, 3, 6, "LOC")], missing=[doc[9:10]])
     doc.spans["sc"] = [Span(doc, 5, 6, "NAME")]
-    doc.user_data[ANNOTATED_SPANS_KEY] = [(doc[10].idx + 1, doc[12].idx + 1, "ODD")]
+    add_lost_spans(doc, [(doc[10].idx + 1, doc[12].idx + 1, "ODD")])
     set_annotated_labels(doc, ["PER"])
     parts = passages(doc, 2)
     assert [part.text for part in parts] == [
@@ -65,6 +80,6 @@ def test_passages_keep_every_kind_of_annotation():
     tags = [(token.ent_iob_, token.ent_type_) for part in parts for token in part]
     assert tags == [(token.ent_iob_, token.ent_type_) for token in doc]
     assert [[span.text for span in part.spans["sc"]] for part in parts] == [[], ["Ives"], []]
-    ((start, end, _),) = parts[2].user_data[ANNOTATED_SPANS_KEY]
+    ((start, end, _),) = lost_spans(parts[2])
     assert parts[2].text[start:end] == "eft . C"
     assert all(partly_annotated_stretches(part) == {(0, len(part)): {"PER"}} for part in parts)

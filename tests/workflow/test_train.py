@@ -200,6 +200,40 @@ def test_a_test_file_gives_the_headline_and_is_kept_out_of_training(cli, records
     assert "Learning curve" in page_text(Path("out/report.html"))
 
 
+@pytest.mark.parametrize("options", ["", "--spans-key sc"])
+def test_every_annotated_span_counts_after_convert_too(cli, finished, records, options):
+    data = write(Path("data.jsonl"), records)
+    cli("convert", data, "data.spacy", "--lang", "en", *options.split())
+    other = write(Path("other.jsonl"), [record(f"[Eve|PER] came {n} times .") for n in range(9)])
+    output = cli(*f"train {other} out -l en --steps 1 --folds 0 --test data.spacy".split())
+    assert srsly.read_json("out/scores.json")["ents_gold"] == 101
+    assert "only the dev or test data has LOC" in output
+    if not options:
+        model = finished[0].model
+        score = 100 * f1(predicted(model, [one["text"] for one in records]), records)
+        assert f"F1 {score:.1f} (" in cli("report", model, "data.spacy", "report.html")
+        cli("export", model, "dist", "--name", "toy", "--test", "data.spacy")
+        with zipfile.ZipFile(next(Path("dist").iterdir())) as wheel:
+            fields = wheel.read("en_toy-0.1.0.dist-info/METADATA").decode()
+        assert f"test split: {score:.1f} (" in fields
+
+
+def test_a_model_that_finds_nothing_is_not_calibrated_or_praised(cli, records, monkeypatch):
+    monkeypatch.setattr("spacy_crf_ner.pipeline.ner.CrfNer.set_annotations", lambda *_: None)
+    data = write(Path("data.jsonl"), records[3:9])
+    output = cli(*f"train {data} out -l en --steps 20 --folds 2 --workers 1".split())
+    assert "got nothing right" in output
+    assert "Ship it" not in output
+    assert srsly.read_json("out/scores.json")["calibration"] is None
+
+
+def test_distil_does_not_replace_the_model_of_a_finished_run(cli, finished):
+    result, data, _ = finished
+    Path("terms.csv").write_text("Lyon,LOC\n")
+    output = cli("distil", "terms.csv", data, result.model.parent, "--lang", "en", status=1)
+    assert "holds a run of `train`" in output
+
+
 def test_the_spans_preset_learns_what_nests(records, tmp_path):
     nested = [
         {**one, "label": [*one["label"], *([m.start(), m.end(), "NAME"] for m in found)]}
@@ -234,6 +268,7 @@ def test_one_japanese_document_is_cut_into_passages(tmp_path):
         (toy.MARKED[:3], "--curve", "too few documents"),
         (toy.MARKED[:3], "--test data.jsonl", "stands in the dev or test data"),
         (toy.MARKED[:3], "--dev none.jsonl", "no such file"),
+        (toy.MARKED[:3], "--preset vectors --lang sl", "spacy download sl_core_news_lg"),
         (toy.MARKED[:3], "--name a-b", "--name takes"),
         (toy.MARKED[:3], "--text data.jsonl", "go together"),
         (toy.MARKED[:3], "--text none.txt --teacher none.csv", "none.txt: no such file"),
@@ -279,7 +314,9 @@ def test_a_label_that_only_the_teacher_has_is_not_scored(records, tmp_path, monk
         write(tmp_path / "a.jsonl", records[3:9]),
         write(tmp_path / "b.jsonl", records[9:15]),
     )
-    result = train(data, tmp_path / "out", **QUICK, test=test, text=raw, teacher=terms)
+    options = {"test": test, "text": raw, "teacher": terms, "log": (lines := []).append}
+    result = train(data, tmp_path / "out", **QUICK, **options)
+    assert any("was made from these documents" in line for line in lines)
     found = predicted(result.model, [one["text"] for one in records[9:15]])
     judged = [[span for span in spans if span[2] != "VERB"] for spans in found]
     assert found != judged

@@ -7,6 +7,7 @@ from spacy.tokens import Doc, Span
 from spacy.vocab import Vocab
 
 from ...training.annotated_labels import ANNOTATED_LABELS_KEY
+from ...training.lost_spans import lost_spans
 from ..docbin import read_docs
 from ..docs import INCORRECT_SPANS_KEY
 from ..notes import Notes
@@ -35,6 +36,7 @@ def _record(doc: Doc, group: str, where: str, notes: Notes) -> Record:
         record.sentence_starts = [token.i for token in doc if token.is_sent_start or not token.i]
     spans = dict.fromkeys(_mentions([*doc.ents, *doc.spans.get(group, ())]))
     record.entities = [span for span in spans if span.label]
+    record.entities += [Mention(*span) for span in lost_spans(doc)]
     record.unknown = [span for span in spans if not span.label]
     notes.warn("span with no label, its tokens left unknown", where, len(record.unknown))
     # Gold for spancat has a group, and says nothing in its entity tags.

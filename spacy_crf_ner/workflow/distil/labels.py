@@ -93,5 +93,5 @@ def mismatch(teacher: set[str], gold: set[str]) -> str | None:
     theirs, ours = sorted(teacher - gold), sorted(gold - teacher)
     return (
         f"Warning: only the teacher has {', '.join(theirs)}, and only the gold has "
-        f"{', '.join(ours)}. If two of them mean the same, pass --map TEACHER_LABEL=GOLD_LABEL."
+        f"{', '.join(ours)}. If two mean the same, run `distil --map TEACHER_LABEL=GOLD_LABEL`."
     )

@@ -187,6 +187,8 @@ def _protect_inputs(
         if path.resolve().is_relative_to(model.resolve()):
             raise InputError(f"{path}: this is inside {model}, which the student will replace.")
     check_replaceable(model)
+    if model.exists() and model.with_name("scores.json").exists():
+        raise InputError(f"{model.parent}: it holds a run of `train`. Give another OUT.")
     model.parent.mkdir(parents=True, exist_ok=True)
 
 

@@ -25,7 +25,7 @@ from ...pipeline.loading import find_recogniser
 from ...pipeline.ner import CrfNer
 from ...runtime.errors import InputError
 from ...training.word_counts import WordCounts
-from ..presets import render_config
+from ..presets import check_needs, render_config
 from .taught_text import TaughtText
 
 PRESETS = ("default", "vectors", "pretrained", "transformer", "spans")
@@ -45,8 +45,7 @@ class Student:
         if preset not in PRESETS:
             raise InputError(f"--preset must be one of {', '.join(PRESETS)}, got {preset}.")
         config = load_config_from_str(render_config(lang, preset, spans_key=spans_key))
-        if preset == "vectors" and not config["paths"]["vectors"]:
-            raise InputError(f"spaCy has no word vectors for {lang}. Try --preset pretrained.")
+        check_needs(lang, preset, config["paths"]["vectors"])
         try:
             if gpu_id >= 0:
                 spacy.require_gpu(gpu_id)

@@ -2,36 +2,36 @@
 
 import random
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from ...bulk.teachers.answers import Answer, read_answers
 from ...evaluation.data_check import text_key
+from ...evaluation.text_index import TELLING_CHARACTERS, TextIndex
 
 # A long text would be a batch by itself, and a few of them would make too few updates.
 _PASSAGE_CHARACTERS = 2000
-# Roughly a sentence. It only has to cut the same text in the same places.
+# Roughly a sentence. A headline with no full stop is joined to the next one.
 _SENTENCE = re.compile(r"(?s).{1,1000}?(?:[.!?]\s+|[。！？\n]\s*|\Z)|.{1,1000}\s|.{1000}")
-# Shorter sentences meet by chance.
-_TELLING_CHARACTERS = 30
 _SHUFFLED_CHARACTERS = 2_000_000
 
 
 class TaughtText:
     def __init__(self, parts: list[Path], map_labels: Callable[[Answer], Answer]) -> None:
         self._parts, self._map_labels = parts, map_labels
-        self._left_out: set[str] = set()
-        self._sentences: set[str] = set()
+        self._left_out = TextIndex()
+        self._by_ending: defaultdict[str, set[str]] = defaultdict(set)  # left-out sentences
         # Of the last pass: how many texts were left out, wholly or in part.
         self.overlaps = 0
 
     def leave_out(self, texts: Iterable[str]) -> None:
         """Their sentences too, since one side may have a document where the other has sentences."""
         for text in texts:
-            self._left_out.add(text_key(text))
-            keys = map(text_key, _SENTENCE.findall(text))
-            self._sentences.update(key for key in keys if len(key) >= _TELLING_CHARACTERS)
+            self._left_out.add(text)
+            for key in map(text_key, _SENTENCE.findall(text)):
+                if len(key) >= TELLING_CHARACTERS:
+                    self._by_ending[key[-TELLING_CHARACTERS:]].add(key)
 
     def teacher_labels(self) -> Counter[str]:
         """Before any mapping."""
@@ -78,7 +78,7 @@ class TaughtText:
                 continue
             opens = True
             for sentence, key in zip(sentences, keys, strict=True):
-                if key in self._sentences:
+                if self._is_left_out(key):
                     opens = True
                 elif opens:
                     bounds.append(list(sentence.span()))
@@ -86,3 +86,9 @@ class TaughtText:
                 else:
                     bounds[-1][1] = sentence.end()
         return bounds
+
+    def _is_left_out(self, sentence: str) -> bool:
+        if len(sentence) < TELLING_CHARACTERS:
+            return False
+        known = self._by_ending.get(sentence[-TELLING_CHARACTERS:], ())
+        return sentence.endswith(tuple(known)) or sentence in self._left_out

@@ -7,6 +7,7 @@ from spacy.language import Language
 
 from ...evaluation.analysis import Row
 from ...evaluation.page import render_report
+from ...evaluation.performance import as_json, performance
 from ...pipeline.loading import find_recogniser
 from . import held_out, scores
 from .gold import Text, count_tokens
@@ -25,13 +26,11 @@ def assess(
 
     `parts` are the points of a learning curve below the whole data.
     """
-    spans_key, calibrated_on = (
-        find_recogniser(nlp).spans_key,
-        "dev" if splits.dev else "out-of-fold",
-    )
+    spans_key = find_recogniser(nlp).spans_key
+    calibrated_on = "dev" if splits.dev else "out-of-fold"
     fit = held_out.calibrate_final(nlp, splits.dev, folds)
     if fit is None:
-        log("  Not calibrated on gold: that needs held-out text in which the model finds entities.")
+        log("  Not calibrated on gold: the model finds too few entities in held-out text.")
     else:
         log(f"  Temperature {fit.temperature}, fitted on {fit.entities:,} {calibrated_on} entities")
     trials = [Trial(nlp, *splits.headline)] if splits.test else folds
@@ -53,7 +52,7 @@ def assess(
         suspects=suspects,
         curve=list(curve.values()),
     )
-    nlp.meta["performance"] = scores.performance(sample)
+    nlp.meta["performance"] = performance(sample, "ents") | performance(sample)
     nlp.meta["performance_split"] = scores.split_name(splits)
     return {
         "split": scores.split_name(splits),
@@ -63,7 +62,7 @@ def assess(
         "folds": len(folds),
         "calibration": fit and {"split": calibrated_on, "temperature": fit.temperature},
         "likely_label_errors": len(suspects) if folds else None,
-        "learning_curve": [{"documents": n, **scores.as_json(row)} for n, row in curve.items()],
+        "learning_curve": [{"documents": n, **as_json(row)} for n, row in curve.items()],
     }, page
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
-from unicodedata import normalize
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -16,11 +15,11 @@ from ...corpus.notes import KEEP_EVERY_SPAN, Notes
 from ...corpus.readers.spacy_docs import holds_only_docs
 from ...corpus.records import Record
 from ...corpus.source import ReadOptions
-from ...corpus.token_edges import TokenEdges
-from ...evaluation.analysis import ANNOTATED_SPANS_KEY, characters
+from ...evaluation.analysis import characters
 from ...evaluation.data_check import set_aside_stalling, span_groups, where
 from ...runtime.entities import entities_of
 from ...runtime.errors import InputError
+from ...training.lost_spans import add_lost_spans, lost_spans
 
 _USE_SPANS = "To learn every span, pass --preset spans."
 _OPTIONS = "For these options, run `spacy crf-ner convert` first, and train on its .spacy file."
@@ -66,7 +65,12 @@ def _read_docs(path: Path, nlp: Language) -> tuple[list[Text], list[str]]:
     docs, notes = set_aside_stalling(nlp, read_docs(path, nlp.vocab))
     if not any(doc.ents for doc in docs) and span_groups(docs, [INCORRECT_SPANS_KEY]):
         raise InputError(f"{path}: its annotation is only in doc.spans. {_USE_SPANS}")
-    if unknown := sum(not token.ent_iob for doc in docs for token in doc):
+    inner = [{*map(characters, d.spans.get("sc", ()))} - {*map(characters, d.ents)} for d in docs]
+    for doc, spans in zip(docs, inner, strict=True):
+        add_lost_spans(doc, spans)
+    if count := sum(map(len, inner)):
+        notes.append(f'{count:,} spans of doc.spans["sc"] are not in doc.ents. {_USE_SPANS}')
+    if unknown := sum(not token.ent_iob for doc in docs if not lost_spans(doc) for token in doc):
         notes.append(f"{unknown:,} tokens are unknown. The score cannot count spans lost there.")
     places = (f"{path.name}: {where(doc, index)}" for index, doc in enumerate(docs))
     return [text for text in map(Text, docs, places) if len(text.doc)], notes
@@ -76,13 +80,6 @@ def _convert(path: Path, nlp: Language, spans_key: str | None) -> tuple[list[Tex
     texts, notes = [], Notes()
 
     def keep(doc: Doc, record: Record) -> None:
-        annotated = {
-            (start, end, normalize("NFC", label))
-            for start, end, label, _ in map(TokenEdges(doc, record.text).trimmed, record.entities)
-            if start < end
-        }
-        if annotated != set(map(characters, entities_of(doc, spans_key))):
-            doc.user_data[ANNOTATED_SPANS_KEY] = sorted(annotated)
         texts.append(Text(doc, record.where.removeprefix(str(path.parent / "_")[:-1])))
 
     try:

@@ -14,9 +14,11 @@ from ...pipeline.inference import annotate_examples, predict_examples
 from ...pipeline.loading import find_recogniser
 from ...runtime.errors import InputError
 from ...training.calibration import Calibration, fit_temperature
-from ..calibration import calibrate
 from .gold import Text
 from .splits import Split
+
+# A temperature that is fitted on fewer is noise.
+_LEAST_ENTITIES = 20
 
 
 class Trial(NamedTuple):
@@ -25,7 +27,7 @@ class Trial(NamedTuple):
 
 
 def calibrate_final(nlp: Language, dev: list[Text], folds: list[Trial]) -> Calibration | None:
-    """On the dev data, or else on the folds' predictions. None if they hold no entity.
+    """On the dev data, or else on the folds' predictions. None if they hold too few entities.
 
     Each fold's own model is calibrated on the other folds, so the report's reliability is fair.
     """
@@ -40,9 +42,13 @@ def calibrate_final(nlp: Language, dev: list[Text], folds: list[Trial]) -> Calib
             find_recogniser(model)._temperature = fit.temperature
     try:
         if dev:
-            return calibrate(nlp, (text.doc for text in dev))
-        fit = fit_temperature(chain(*predictions), 1.0, recogniser.spans_key)
+            on_dev = predict_examples(nlp, (text.doc for text in dev))
+            fit = fit_temperature(on_dev, recogniser._temperature, recogniser.spans_key)
+        else:
+            fit = fit_temperature(chain(*predictions), 1.0, recogniser.spans_key)
     except InputError:
+        return None
+    if fit.entities < _LEAST_ENTITIES:
         return None
     recogniser._temperature = fit.temperature
     return fit

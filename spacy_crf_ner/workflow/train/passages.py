@@ -5,8 +5,8 @@ from itertools import pairwise
 
 from spacy.tokens import Doc, Span
 
-from ...evaluation.analysis import ANNOTATED_SPANS_KEY
 from ...training.annotated_labels import ANNOTATED_LABELS_KEY
+from ...training.lost_spans import add_lost_spans, lost_spans
 
 _SENTENCE_ENDS = frozenset(".!?。！？")
 # A passage that is this much too long stops waiting for the end of a sentence.
@@ -35,8 +35,7 @@ def _cuts(doc: Doc) -> Iterator[tuple[int, bool]]:
     """The tokens that may begin a passage, and whether a sentence ends before each."""
     groups = [group for key, group in doc.spans.items() if key != ANNOTATED_LABELS_KEY]
     inside = {token.i for spans in (doc.ents, *groups) for span in spans for token in span[1:]}
-    annotated = doc.user_data.get(ANNOTATED_SPANS_KEY, ())
-    offsets = {offset for start, end, _ in annotated for offset in range(start + 1, end)}
+    offsets = {offset for start, end, _ in lost_spans(doc) for offset in range(start + 1, end)}
     marks_sentences = sum(bool(token.is_sent_start) for token in doc) > 1
     for before, token in pairwise(doc):
         if token.i not in inside and token.idx not in offsets and not token.is_space:
@@ -53,9 +52,5 @@ def _copy_spans(words: Span, part: Doc) -> None:
             for span in group
             if span.start < words.end and span.end > first
         ]
-    if annotated := words.doc.user_data.get(ANNOTATED_SPANS_KEY):
-        part.user_data[ANNOTATED_SPANS_KEY] = [
-            (start - left, end - left, label)
-            for start, end, label in annotated
-            if left <= start < words.end_char
-        ]
+    lost = (span for span in lost_spans(words.doc) if left <= span[0] < words.end_char)
+    add_lost_spans(part, ((start - left, end - left, label) for start, end, label in lost))

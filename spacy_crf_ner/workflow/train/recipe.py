@@ -4,7 +4,7 @@ from spacy.util import load_config_from_str
 from thinc.api import Config
 
 from ...runtime.errors import InputError
-from ..presets import render_config
+from ..presets import check_needs, render_config
 from .gold import count_tokens
 from .splits import SMALL_TOKENS, Splits
 
@@ -18,8 +18,7 @@ def preset_config(lang: str, preset: str, spans_key: str | None = None) -> Confi
     if preset not in PRESETS:
         raise InputError(f"--preset must be one of {', '.join(PRESETS)}, got {preset}.")
     config = load_config_from_str(render_config(lang, preset, spans_key=spans_key))
-    if preset == "vectors" and not config["paths"]["vectors"]:
-        raise InputError(f"spaCy has no word vectors for {lang}. Try --preset pretrained.")
+    check_needs(lang, preset, config["paths"]["vectors"])
     return config
 
 

@@ -18,12 +18,13 @@ from ..export import check_name, export
 from . import scores
 from .assessment import assess
 from .folder import Folder
-from .gold import Text, read_gold
+from .gold import Text, labels_of, read_gold
 from .groups import count_groups, grouped
 from .held_out import Trial
 from .job import prepare_jobs
+from .overlap import kept_apart
 from .recipe import fitted, preset_config
-from .splits import make_splits, smaller
+from .splits import Splits, make_splits, smaller
 from .teaching import Lesson, silence_unlabelled
 from .workers import run_jobs
 
@@ -79,8 +80,10 @@ def train(
     begin("Splitting")
     if folds is None and (lesson or preset == "transformer"):
         folds = 0
+    gold = kept_apart(gold[0], gold[1], gold[2], spans_key, log)
     gold = [grouped(texts, log) if texts else [] for texts in gold]
-    splits = make_splits(*gold, folds=folds, spans_key=spans_key, log=log)
+    splits = make_splits(*gold, folds=folds, spans_key=spans_key)
+    _warn_of_unlearned_labels(splits, spans_key, log)
     if curve and min(count_groups(split.train) for split in splits.headline) < 4:
         raise InputError(f"{data}: too few documents for --curve.")
     quarters = _CURVE_QUARTERS if curve else ()
@@ -89,6 +92,8 @@ def train(
     calibrating = f", {len(splits.dev):,} dev documents calibrate it" if splits.dev else ""
     log(f"  The model learns from {len(splits.train):,} documents{calibrating}.")
     log(f"  The score will be from {scores.describe(splits)}.")
+    if lesson and not lesson.fine_tunes:
+        log(f"  Warning: if {teacher} was made from these documents, the score will be too high.")
 
     with folder.locked():
         others = [splits.folds, *parts]
@@ -150,6 +155,15 @@ def _check(nlp: Language, texts: list[Text], spans_key: str | None, log: Log) ->
     for title, advice, cases in result.findings:
         if cases:
             log(f"  {title}: {len(cases)}, such as {cases[0]}. {advice}")
+
+
+def _warn_of_unlearned_labels(splits: Splits, spans_key: str | None, log: Log) -> None:
+    learned = labels_of(splits.train, spans_key)
+    if others := labels_of(splits.dev + splits.test, spans_key) - learned:
+        log(
+            f"  Warning: only the dev or test data has {', '.join(sorted(others))}. "
+            f"The training data has {', '.join(sorted(learned))}."
+        )
 
 
 def _save(nlp: Language, folder: Folder, results: dict[str, Any], page: str, log: Log) -> Training:

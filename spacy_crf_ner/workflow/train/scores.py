@@ -1,6 +1,4 @@
-"""The content of scores.json, and the words that say where its numbers come from."""
-
-from typing import Any
+"""The words that say where a score comes from."""
 
 from ...evaluation import analysis
 from .splits import Splits
@@ -28,21 +26,3 @@ def method(splits: Splits) -> str:
 
 def total_row(name: str, sample: analysis.Sample) -> analysis.Row:
     return analysis.score_row(name, *analysis.mentions(sample), sample)
-
-
-def performance(sample: analysis.Sample) -> dict[str, Any]:
-    """Under the names of `ner`, and for `crf_spans` under those of `spancat` too."""
-    predicted, gold = analysis.mentions(sample)
-    scores = as_json(analysis.score_row("", predicted, gold, sample))
-    by_label = analysis.rows_by_label(predicted, gold, sample)
-    scores["per_type"] = {row.name: as_json(row) for row in by_label}
-    nesting = analysis.recall_by_nesting(gold)
-    if len(nesting["inner"]):
-        scores |= {f"{name}_r": score.recall for name, score in nesting.items()}
-    names = ["ents", f"spans_{sample.spans_key}"] if sample.spans_key else ["ents"]
-    return {f"{name}_{key}": value for name in names for key, value in scores.items()}
-
-
-def as_json(row: analysis.Row) -> dict[str, Any]:
-    gold = row.score.tp + row.score.fn
-    return {**row.score.to_dict(), "f_interval": list(row.interval), "gold": gold}

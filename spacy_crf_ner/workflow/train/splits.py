@@ -1,9 +1,7 @@
 """What trains, what calibrates and what scores. No text does the last and one of the others."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
-from ...evaluation.data_check import text_key
 from ...runtime.errors import InputError
 from .gold import Text, count_entities, count_tokens
 from .groups import count_groups, deal
@@ -38,13 +36,8 @@ def make_splits(
     *,
     folds: int | None,
     spans_key: str | None,
-    log: Callable[[str], None],
 ) -> Splits:
     """`folds` is 0 for none. By default a small corpus has them, unless dev and test are given."""
-    dev = _without(dev, "dev", test, "test", log)
-    data = _without(_without(data, "training", test, "test", log), "training", dev, "dev", log)
-    if not count_entities(data, spans_key):
-        raise InputError("every training text with an entity stands in the dev or test data too.")
     groups, is_small = count_groups(data), count_tokens(data) <= SMALL_TOKENS
     if groups < 2 and not test:
         raise InputError(
@@ -81,17 +74,3 @@ def smaller(split: Split, quarters: int, spans_key: str | None) -> Split:
 def _but(texts: list[Text], pile: list[Text]) -> list[Text]:
     groups = {text.group for text in pile}
     return [text for text in texts if text.group not in groups]
-
-
-def _without(
-    texts: list[Text], name: str, others: list[Text], other_name: str, log: Callable[[str], None]
-) -> list[Text]:
-    """The side that scores stays whole, so that its score can be compared with anyone's."""
-    taken = {text_key(text.doc.text) for text in others}
-    shared = [text_key(text.doc.text) in taken for text in texts]
-    if any(shared):
-        log(
-            f"  {sum(shared):,} {name} documents stand in the {other_name} data too, and are left "
-            f"out of the {name} data. The first is {texts[shared.index(True)].place}."
-        )
-    return [text for text, is_shared in zip(texts, shared, strict=True) if not is_shared]

@@ -1,0 +1,44 @@
+"""Finding one text within others, whatever their case and spacing, and wherever they were cut."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from .data_check import text_key
+
+# Shorter texts meet by chance.
+TELLING_CHARACTERS = 30
+# Any text of that length holds one of the indexed stretches.
+_STRIDE = 11
+_STRETCH = TELLING_CHARACTERS - _STRIDE + 1
+# It bounds the work on a stock phrase.
+_MOST_PLACES = 200
+
+
+class TextIndex:
+    def __init__(self, texts: Iterable[str] = ()) -> None:
+        self._keys: list[str] = []
+        self._numbers: dict[str, int] = {}
+        self._places: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        for text in texts:
+            self.add(text)
+
+    def add(self, text: str) -> None:
+        if (key := text_key(text)) in self._numbers:
+            return
+        number = self._numbers[key] = len(self._keys)
+        self._keys.append(key)
+        for start in range(0, len(key) - _STRETCH + 1, _STRIDE):
+            if len(places := self._places[key[start : start + _STRETCH]]) < _MOST_PLACES:
+                places.append((number, start))
+
+    def holders(self, key: str) -> Iterator[str]:
+        """The keys of the texts that equal this `text_key` or, if it is long enough, hold it."""
+        if key in self._numbers:
+            yield key
+        for shift in range(_STRIDE if len(key) >= TELLING_CHARACTERS else 0):
+            for number, start in self._places.get(key[shift : shift + _STRETCH], ()):
+                if start >= shift and self._keys[number].startswith(key, start - shift):
+                    yield self._keys[number]
+
+    def __contains__(self, key: str) -> bool:
+        return next(self.holders(key), None) is not None
