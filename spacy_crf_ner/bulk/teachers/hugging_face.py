@@ -18,9 +18,10 @@ from ..models import folder_digest
 from .subword_tags import SubwordTags
 
 _FACTORY = "spacy_crf_ner_hugging_face"
-# In subwords. Each is read in the window where it has more context.
-_WINDOW, _OVERLAP = 256, 64
-_BATCH_WINDOWS, _BATCH_DOCS = 16, 256
+# In subwords. Each is read in the window where it has more context. Most of these models learned
+# from single sentences, and do worse on much longer input.
+_WINDOW, _OVERLAP = 64, 16
+_BATCH_WINDOWS, _BATCH_DOCS = 32, 256
 
 
 class HuggingFaceModel(NamedTuple):
@@ -48,7 +49,7 @@ class HuggingFaceModel(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return sha256(f"{self.revision} {self.lang}".encode()).hexdigest()
+        return sha256(f"{self.revision} {self.lang} {_WINDOW}".encode()).hexdigest()
 
     def has_digest(self, digest: str) -> bool:
         return digest == self.digest
