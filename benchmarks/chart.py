@@ -1,23 +1,30 @@
-"""A picture of F1 against speed."""
+"""Draw the README's picture of F1 against speed, from the first table of docs/benchmarks.md."""
 
+import re
+import sys
 from pathlib import Path
 
 from matplotlib.figure import Figure
 
+DOCS = Path(__file__).parents[1] / "docs"
+# A pipeline's name, its F1 on sentences and on documents, and its speed over ner's.
+_ROW = re.compile(r"^\| ([^|:]+)[^|]*\| ([\d.]+) \|[^|]*\| ([\d.]+)x \|$", re.MULTILINE)
 
-def draw(points: dict[str, tuple[list[float], list[float]]], path: Path) -> None:
-    names = {"conll2003": "CoNLL-2003", "ja_gsd": "Japanese GSD", "zh_resume": "Chinese Resume"}
-    axes = Figure(figsize=(6.4, 3.4), layout="constrained").subplots()
-    for corpus, (rates, scores) in points.items():
-        axes.plot(rates, scores, color="#ccc", zorder=0)
-        axes.annotate(names[corpus], (rates[1], scores[1]), (8, -3), textcoords="offset points")
-    for side, (label, colour) in enumerate([("spaCy's ner", "#888"), ("crf_ner", "#1f6f8b")]):
-        places = [(rates[side], scores[side]) for rates, scores in points.values()]
-        axes.scatter(*zip(*places, strict=True), color=colour, label=label)
-    fastest = max(rates[1] for rates, _ in points.values())
-    axes.set(xlabel="Tokens a second on one core, tokenizer included", ylabel="Test F1")
-    axes.set_xlim(0, 1.35 * fastest)
-    axes.xaxis.set_major_formatter("{x:,.0f}")
+
+def draw(path: Path) -> None:
+    axes = Figure(figsize=(6.4, 3.0), layout="constrained").subplots()
+    table = (DOCS / "benchmarks.md").read_text("utf-8").split("\n## ")[1]
+    for name, f1, speed in _ROW.findall(table):
+        name, point = name.replace("`", "").strip(), (float(speed), float(f1))
+        axes.scatter(*point, s=50, color="#1f6f8b" if name in ("Default", "Distilled") else "#888")
+        axes.annotate(f"{name}, {f1}", point, (8, -3), textcoords="offset points")
+    axes.set(xscale="log", xlabel="Speed on one core, over ner's", ylabel="Test F1, CoNLL-2003")
+    axes.set_xlim(right=4 * axes.get_xlim()[1])
+    axes.margins(y=0.12)
+    axes.xaxis.set_major_formatter("{x:g}x")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
     axes.figure.savefig(path, dpi=130)
+
+
+if __name__ == "__main__":
+    draw(Path(sys.argv[1]) if sys.argv[1:] else DOCS / "f1-speed.png")

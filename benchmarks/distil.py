@@ -8,9 +8,10 @@ import gzip
 import random
 import time
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
-from common import Bench, f1, header, row, run_parts
+from common import Bench, f1, header, row, run_parts, seconds
 
 # isort: split
 import spacy
@@ -18,6 +19,7 @@ import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_crf_ner import warm_up
 from spacy_crf_ner.bulk.teachers import find_teacher
 from spacy_crf_ner.workflow.distil import distil
 
@@ -88,12 +90,12 @@ def compare(
             )
             run = [result.teacher_speed, result.student_speed, time.process_time() - started]
             srsly.write_json(folder / "run.json", run)
-        *speeds, seconds = srsly.read_json(folder / "run.json")
+        *speeds, taken = srsly.read_json(folder / "run.json")
         student = spacy.load(folder / "model")
         size = sum(file.stat().st_size for file in (folder / "model").rglob("*")) / 1e6
         found = f1(student, test), f1(student, lower_cased(student, test))
         speeds = [f"{speed:,.0f}" for speed in speeds]
-        row("", f"{words:,}", teacher_f1, *found, *speeds, size, round(seconds))
+        row("", f"{words:,}", teacher_f1, *found, *speeds, size, round(taken))
 
 
 def on_conll(bench: Bench, name: str, teacher: str | Path, gold: slice, dev: Path) -> None:
@@ -138,10 +140,29 @@ def term_list(bench: Bench) -> None:
     compare(bench, "term_list", terms, texts, bench.docs("ncbi_disease", bench.args.split))
 
 
+def side_by_side(bench: Bench) -> None:
+    """The teacher and the last student of `all_gold` on single sentences, timed beside ner."""
+    warm_up()
+    test = bench.docs("conll2003", bench.args.split)
+    student = max((bench.work / "students").glob("all_gold-*"), key=lambda p: p.stat().st_mtime)
+    teacher = find_teacher(bench.args.teacher, "en").load
+    models = {"ner": bench.train("conll2003", "ner"), "Student": student / "model"}
+    loaders = {name: partial(spacy.load, model) for name, model in models.items()}
+    header("Sentences", "F1", "Words/s")
+    for name, load in {**loaders, "Teacher": teacher}.items():
+        texts = [doc.text for doc in (test[::20] if load is teacher else test)]
+        times = []
+        for _ in range(bench.scaled(3)):
+            nlp = load()  # Anew, so that it has seen none of the text.
+            nlp("Warm up.")
+            times.append(seconds(lambda nlp=nlp, texts=texts: list(nlp.pipe(texts))))
+        row(name, f1(nlp, test), f"{sum(len(text.split()) for text in texts) / min(times):,.0f}")
+
+
 if __name__ == "__main__":
     run_parts(
         __doc__,
-        [all_gold, few_labels, own_teacher, term_list],
+        [all_gold, few_labels, own_teacher, term_list, side_by_side],
         words="100000,300000,1000000,3000000",
         split="test",
         steps=0,

@@ -67,7 +67,7 @@ def nested(bench: Bench) -> None:
         predicted, gold = match_entities(examples, KEY)
         inner = np.array([is_inner(entity, test[entity.doc]) for entity in gold])
         found = np.array([entity.matched for entity in gold])
-        recalls = [100 * found[which].mean() for which in (inner, ~inner)]
+        recalls = [100 * found[which].sum() / max(1, which.sum()) for which in (inner, ~inner)]
         scores = {
             (index, span.start, span.end, span.label_): score
             for index, group in enumerate(example.predicted.spans[KEY] for example in examples)

@@ -10,12 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
 
-from common import Bench, f1, header, row, run_parts, run_spacy, seconds
+from common import Bench, header, row, run_parts, run_spacy, seconds
 
 # isort: split
 import numpy as np
 import spacy
-from chart import draw
 from crf_layer import compare_layers
 from processes import Timer, in_new_process
 from spacy.language import Language
@@ -74,9 +73,9 @@ def best_times(
 
 
 def languages(bench: Bench) -> None:
-    """In words, or characters for Chinese and Japanese. Also draws the chart."""
+    """In words, or characters for Chinese and Japanese."""
     warm_up()
-    timer, points = Timer(), {}
+    timer = Timer()
     header("Sentences", "ner (a second)", "crf_ner (a second)", "Ratio")
     for corpus in ("conll2003", "zh_resume", "ja_gsd"):
         test, models = bench.docs(corpus, "test"), [bench.train(corpus, "ner"), bench.train(corpus)]
@@ -84,8 +83,6 @@ def languages(bench: Bench) -> None:
         size = sum(len(text.split() if corpus == "conll2003" else text) for text in texts)
         rates = [size / taken for taken in best_times(bench, [(timer, m) for m in models], texts)]
         row(corpus, *(f"{rate:,.0f}" for rate in rates), f"{rates[1] / rates[0]:.1f}x")
-        points[corpus] = rates, [f1(spacy.load(model), test) for model in models]
-    draw(points, bench.work / "speed.png")
 
 
 def split(bench: Bench) -> None:

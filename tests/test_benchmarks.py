@@ -85,6 +85,7 @@ def benchmark(folder, monkeypatch, capsys):
         ("interval.py", "--trials 1 --sizes 3", "30"),
         ("loop.py", "", "120"),
         ("segmenter.py", "--peer 0", "crf_segmenter, ja_gsd"),
+        ("spans.py", "", "crf_spans"),
         ("speed.py", "--patience 1 --only english split peak layer threads training", r"\d+.\d\d"),
         ("standalone.py", "", "Documents, over ner"),
     ],
@@ -107,6 +108,14 @@ def test_distil(benchmark, folder):
     options = "--words", 110_000, "--teacher", bert, "--encoder", bert
     output = benchmark("distil.py", folder, "--work", folder / "work", "--scale", 0.01, *options)
     assert len(re.findall(r"\|  \| [\d,]+ \| [\d.]+ \| [\d.]+ \|", output)) == 4, output
+
+
+def test_the_chart_has_a_point_for_each_pipeline(benchmark, tmp_path, monkeypatch):
+    names = []
+    monkeypatch.setattr("matplotlib.axes.Axes.annotate", lambda _, n, *a, **k: names.append(n))
+    benchmark("chart.py", tmp_path / "chart.png")
+    assert [name.split(",")[0] for name in names] == ["ner", "Default", "Distilled", "Transformer"]
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_convert(benchmark, folder):

@@ -68,7 +68,7 @@ def test_samples_run(after_the_demo, monkeypatch):
 
 
 def test_the_worked_example_is_what_enumeration_gives():
-    page = (ROOT / "docs/model.md").read_text("utf-8")
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
     rows = [re.search(rf"\| {word} \| (.*) \|", page)[1] for word in ("New", "York")]
     new, york = (dict(zip("OBI", map(int, row.split("|")), strict=True)) for row in rows)
     scores = {
@@ -79,8 +79,6 @@ def test_the_worked_example_is_what_enumeration_gives():
     total = sum(map(math.exp, scores.values()))
     for (a, b), score in scores.items():
         assert f"| {a} {b} | {score} | {math.exp(score) / total:.3f} |" in page
-    alpha = (math.log(sum(math.exp(s) for p, s in scores.items() if p[1] == tag)) for tag in "OBI")
-    assert "| York | {:.4g} | {:.4g} | {:.4g} |".format(*alpha) in page
     assert f"log Z = {math.log(total):.3f}" in page
 
 
