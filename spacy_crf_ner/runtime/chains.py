@@ -54,6 +54,18 @@ class Chains(TagSet):
         owners, chains = (spans.labels[:, None] == self.first).nonzero()
         return spans.select(owners)._replace(labels=chains), owners
 
+    def sureness(self, marginals: np.ndarray, length: int) -> np.ndarray:
+        """For each token. Which of a label's chains holds a span is no doubt about the span."""
+        by_chain, sure = self.unstack(marginals, length), np.ones(length, marginals.dtype)
+        for first in np.unique(self.first):
+            chains = by_chain[:, self.first == first]
+            if chains.shape[1] == 1:
+                sure *= chains[:, 0].max(1)
+            else:
+                in_none = np.delete(1 - chains, OUTSIDE, 2).prod(1)
+                sure *= np.maximum(in_none, 1 - in_none).min(1)
+        return sure
+
     def stack(self, rows: Any) -> Any:
         """From an array or tensor of `[tokens, chains, ...]` to the rows of the lattice."""
         return rows.swapaxes(0, 1).reshape(len(rows) * self.count, *rows.shape[2:])

@@ -30,11 +30,11 @@ class Prediction(NamedTuple):
     solver: Solver
 
     def token_doubts(self) -> np.ndarray:
-        """For each kept token, the probability that its likeliest tag is wrong, in any chain."""
-        sure = self.solver.posterior(self.lattice).marginals.max(1)
+        """For each kept token, the probability that its likeliest tag is wrong, for any label."""
+        marginals = self.solver.posterior(self.lattice).marginals
         if isinstance(self.tags, Chains):
-            sure = self.tags.unstack(sure, len(self.tokens)).prod(1)
-        return 1 - sure
+            return 1 - self.tags.sureness(marginals, len(self.tokens))
+        return 1 - marginals.max(1)
 
 
 def check_threshold(threshold: float) -> None:
