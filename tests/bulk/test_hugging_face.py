@@ -20,6 +20,7 @@ PIECES = {
     **{"Ada": "B-PER", "Br": "I-PER", "Chloe": "B-PER", "M": "B-PER", ".": "B-PER"},
     **{"Lyon": "B-LOC", "New": "B-LOC", "Delhi": "I-LOC", "U": "B-LOC", "S": "O", "Oslo": "B-LOC"},
     **{"北京": "B-LOC", "##上海": "B-LOC", "Maybe": None},
+    **{"O": "B-PER", "'": "O", "Neill": "I-PER", "s": "O", "##3": "O", "$": "O"},
 }
 
 
@@ -75,6 +76,9 @@ def found(nlp, *texts):
         ("saw Delhi", ["Delhi"]),
         ("M. Brook saw.", ["M. Brook"]),
         ("saw U.S. Lyon.", ["U.S.", "Lyon"]),
+        ("saw O'Neill, O'Ada and Ada's Lyon", ["O'Neill", "O'Ada", "Ada", "Lyon"]),
+        ("Chloe Brook-Neill saw Oslo-Ada - Chloe", ["Chloe Brook-Neill", "Oslo", "Ada", "Chloe"]),
+        ("Oslo3 saw Lyon 3, Oslo-", ["Oslo3", "Lyon", "Oslo"]),
         ("", []),
         (" \n", []),
     ],
@@ -92,6 +96,22 @@ def test_nothing_is_cut_off_or_read_twice_wherever_a_window_ends(teacher):
     assert found(teacher, *texts) == [["Ada Brook", "New Delhi"] * 20 + ["Oslo"]] * 14
     subwords = teacher.pipeline[0][1]._classify(texts[:1])[0][0]
     assert len(subwords) == 7 * 20 + 1
+
+
+@pytest.mark.parametrize(
+    ("text", "entity", "doubted"),
+    [
+        ("Lyon-backed", "Lyon", ["-"]),
+        ("Lyon-Oslo", "Lyon-Oslo", ["-"]),
+        ("U$ saw", "U", ["$"]),
+        ("New-Delhi", "New-Delhi", []),
+        ("O'Ada", "O'Ada", []),
+    ],
+)
+def test_an_edge_that_corpora_differ_on_is_doubted(teacher, text, entity, doubted):
+    (answer,) = ask(teacher, [text])
+    assert found(teacher, text) == [[entity]]
+    assert [text[start:end] for start, end, _ in answer.doubts] == doubted
 
 
 def test_its_doubts_are_kept_and_rank_suggestions(cli, folder, teacher):

@@ -21,6 +21,8 @@ _FACTORY = "spacy_crf_ner_hugging_face"
 # In subwords. Each is read in the window where it has more context. Most of these models learned
 # from single sentences, and do worse on much longer input.
 _WINDOW, _OVERLAP = 64, 16
+# Raise it when the same model would give other answers, so that those on disk are not reused.
+_READING_VERSION = 2
 _BATCH_WINDOWS, _BATCH_DOCS = 32, 256
 
 
@@ -49,7 +51,7 @@ class HuggingFaceModel(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return sha256(f"{self.revision} {self.lang} {_WINDOW}".encode()).hexdigest()
+        return sha256(f"{self.revision} {self.lang} {_READING_VERSION}".encode()).hexdigest()
 
     def has_digest(self, digest: str) -> bool:
         return digest == self.digest

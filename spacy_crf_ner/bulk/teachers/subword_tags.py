@@ -6,7 +6,8 @@ not taken at its word.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from spacy.language import Language
@@ -16,6 +17,17 @@ from .answers import DOUBTS
 
 _TAG = re.compile(r"(?:([BILUMES])[-_])?(.+)")
 _OPENS, _CLOSES = ("B", "U", "S"), ("L", "E", "U", "S")
+_JOINERS = ("-", "'", "’")
+# The doubt about where a name ends in "Moscow-backed", "Paris-London" or "C$".
+_CORPORA_DIFFER = 0.5
+
+
+class _Tagged(NamedTuple):
+    token: int
+    subword: int  # its first
+    prefix: str
+    label: str
+    doubt: float
 
 
 class SubwordTags:
@@ -28,30 +40,52 @@ class SubwordTags:
 
     def annotate(self, doc: Doc, offsets: np.ndarray, probabilities: np.ndarray) -> None:
         """`offsets` has each subword's characters, `[subwords, 2]`."""
-        tags, doubts = probabilities.argmax(1).tolist(), (1 - probabilities.max(1)).tolist()
-        firsts = offsets[:, 1].searchsorted([token.idx for token in doc], "right").tolist()
+        tagged = list(self._first_subwords(doc, offsets, probabilities))
         entities: list[Span] = []
         doc.user_data[DOUBTS] = []
-        last_subword, last_end, last_prefix, last_label = -1, -1, "", ""
-        for token, subword in zip(doc, firsts, strict=True):
-            end = token.idx + len(token)
-            # A tokenizer drops whitespace and control characters.
-            if token.is_space or subword == len(tags) or offsets[subword, 0] >= end:
-                continue
-            (prefix, label), doubt = self._tags[tags[subword]], doubts[subword]
-            touches = token.idx == last_end and not self._characters
-            if touches and token.is_punct and label != last_label:
-                label = last_label if self._ends_abbreviation(token) else ""
-                if last_label and _joins_words(token):  # Corpora differ on "Moscow-backed".
-                    doubt = max(doubt, 0.5)
-            inside = prefix not in _OPENS and last_prefix not in _CLOSES
-            if label and label == last_label and (inside or touches or subword == last_subword):
-                entities[-1] = Span(doc, entities[-1].start, token.i + 1, label)
-            elif label:
-                entities.append(Span(doc, token.i, token.i + 1, label))
-            doc.user_data[DOUBTS].append((token.idx, end, doubt))
-            last_subword, last_end, last_prefix, last_label = subword, end, prefix, label
+        last = _Tagged(-1, -1, "", "", 0.0)
+        for this, following in zip(tagged, [*tagged[1:], last], strict=False):
+            token = doc[this.token]
+            touches = last.token == token.i - 1 and _touches_last(token) and not self._characters
+            if touches and this.label != last.label:
+                this = self._within_word(token, last, this, following)
+            inside = this.prefix not in _OPENS and last.prefix not in _CLOSES
+            joined = inside or touches or this.subword == last.subword
+            if this.label and this.label == last.label and joined:
+                entities[-1] = Span(doc, entities[-1].start, token.i + 1, this.label)
+            elif this.label:
+                entities.append(Span(doc, token.i, token.i + 1, this.label))
+            doc.user_data[DOUBTS].append((token.idx, token.idx + len(token), this.doubt))
+            last = this
         doc.set_ents(entities)
+
+    def _first_subwords(
+        self, doc: Doc, offsets: np.ndarray, probabilities: np.ndarray
+    ) -> Iterator[_Tagged]:
+        tags, doubts = probabilities.argmax(1).tolist(), (1 - probabilities.max(1)).tolist()
+        firsts = offsets[:, 1].searchsorted([token.idx for token in doc], "right").tolist()
+        for token, subword in zip(doc, firsts, strict=True):
+            # A tokenizer drops whitespace and control characters.
+            is_read = subword < len(tags) and offsets[subword, 0] < token.idx + len(token)
+            if is_read and not token.is_space:
+                yield _Tagged(token.i, subword, *self._tags[tags[subword]], doubts[subword])
+
+    def _within_word(
+        self, token: Token, last: _Tagged, this: _Tagged, following: _Tagged
+    ) -> _Tagged:
+        """For a token that touches the one before, and has another label."""
+        goes_on = last._replace(token=this.token, subword=this.subword, prefix="")
+        doubt = max(this.doubt, _CORPORA_DIFFER)
+        if not last.label:
+            return this._replace(label="") if token.is_punct else this
+        if self._ends_abbreviation(token) or _splits_alphanumerics(token):
+            return goes_on
+        if _joins_words(token) and following.label == last.label:  # "O'Brien", "Joe-Max"
+            may_be_two = token.text == "-" and following.prefix in _OPENS
+            return goes_on._replace(doubt=doubt) if may_be_two else goes_on
+        if token.is_currency or (token.text == "-" and _joins_words(token)):
+            return this._replace(label="", doubt=doubt)
+        return this._replace(label="") if token.is_punct else this
 
     def _ends_abbreviation(self, token: Token) -> bool:
         word = token.nbor(-1).text
@@ -59,9 +93,19 @@ class SubwordTags:
         return token.text == "." and (dotted or f"{word}." in self._abbreviations)
 
 
+def _touches_last(token: Token) -> bool:
+    return token.i > 0 and not token.nbor(-1).whitespace_
+
+
+def _splits_alphanumerics(token: Token) -> bool:
+    """As in "T3" or "AK-47s"."""
+    pair = token.nbor(-1).text[-1] + token.text[0]
+    return pair.isascii() and pair.isalnum()
+
+
 def _joins_words(token: Token) -> bool:
     is_last = token.i + 1 == len(token.doc)
-    return token.text_with_ws == "-" and not is_last and token.nbor().is_alpha
+    return token.text_with_ws in _JOINERS and not is_last and token.nbor().is_alpha
 
 
 def _prefix_and_label(name: str) -> tuple[str, str]:
