@@ -83,6 +83,24 @@ def test_decoding_and_probabilities(kernels, scheme, seed):
     assert likely.tuples() == sorted(span for span in chances if chances[span] >= 0.1)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_sureness_is_about_labels_and_not_about_chains(kernels, seed):
+    scores, chains = random_scores("BIO", seed), Chains(LABELS, "BIO")
+    chances = np.zeros((5, 2, 2))  # that a span of each label begins, or goes on, at each token
+    for bounds in ((0, 3), (3, 5)):
+        for spans, chance in joint_readings(scores, "BIO", *bounds):
+            for place in {
+                (token, label, int(token > start))
+                for start, end, label in by_label(spans)
+                for token in range(start, end)
+            }:
+                chances[place] += chance
+    nested, flat = chances[:, 0], np.c_[chances[:, 1], 1 - chances[:, 1].sum(1)]
+    marginals = kernels.posterior(legal_lattice(scores, OFFSETS, chains, None)).marginals
+    expected = np.maximum(nested, 1 - nested).min(1) * flat.max(1)
+    np.testing.assert_allclose(chains.sureness(marginals, 5), expected, atol=1e-5)
+
+
 @schemes
 def test_the_loss_is_the_negative_log_likelihood(scheme):
     scores, chains = random_scores(scheme, 0), Chains(LABELS, scheme)
