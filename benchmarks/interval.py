@@ -23,13 +23,14 @@ from spacy_crf_ner.evaluation import analysis
 from spacy_crf_ner.evaluation.intervals import f1_interval
 from spacy_crf_ner.pipeline.loading import load_pipeline
 from spacy_crf_ner.training.regularizers import NONE
+from spacy_crf_ner.workflow.presets import preset_config
 from spacy_crf_ner.workflow.train import held_out
 from spacy_crf_ner.workflow.train.folder import Folder
 from spacy_crf_ner.workflow.train.gold import Text
 from spacy_crf_ner.workflow.train.groups import grouped
 from spacy_crf_ner.workflow.train.job import prepare_job, run_job
 from spacy_crf_ner.workflow.train.passages import passages
-from spacy_crf_ner.workflow.train.recipe import fitted, preset_config
+from spacy_crf_ner.workflow.train.recipe import fitted
 from spacy_crf_ner.workflow.train.splits import Split, make_splits
 
 OTHERS, DRAWS = 300, 50

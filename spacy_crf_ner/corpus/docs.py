@@ -68,20 +68,19 @@ class _Aligner:
         self.edges = TokenEdges(doc, record.text)
         self.unknown: set[int] = set()
         self.unplaced: set[int] = set()  # the tokens of spans that the Doc cannot hold
-        self.misaligned: list[Characters] = []
+        self.lost: list[Characters] = []
 
     def annotate(self, record: Record, spans_key: str | None) -> None:
         spans = self._distinct(self._spans(record.entities))
         entities, others = self._outermost(spans)
-        lost = list(self.misaligned)
         if spans_key is not None:
             self.doc.spans[spans_key] = sorted(spans, key=lambda span: (span.start, -span.end))
         else:
             for span in others:
                 what = "span that overlaps a longer or earlier one, dropped"
                 self.notes.warn(what, self._where_span(span), advice=KEEP_EVERY_SPAN)
-                lost.append((span.start_char, span.end_char, span.label_))
-        add_lost_spans(self.doc, lost)
+                self.lost.append((span.start_char, span.end_char, span.label_))
+        add_lost_spans(self.doc, self.lost)
         if record.annotated_labels:
             stretches = [(self.edges.touched(one), one.label) for one in record.annotated_labels]
             self.doc.spans[ANNOTATED_LABELS_KEY] = [
@@ -119,7 +118,7 @@ class _Aligner:
             if tokens := self._aligned(mention):
                 spans.append(Span(self.doc, tokens.start, tokens.stop, label))
             else:
-                self.misaligned.append((mention.start, mention.end, label))
+                self.lost.append((mention.start, mention.end, label))
         return spans
 
     def _aligned(self, mention: Mention) -> range:

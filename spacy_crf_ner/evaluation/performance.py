@@ -5,8 +5,8 @@ from typing import Any
 from . import analysis
 
 
-def performance(sample: analysis.Sample, name: str | None = None) -> dict[str, Any]:
-    """The keys begin with `name`, which by default is that of `ner` or of `spancat`."""
+def performance(sample: analysis.Sample, also_as: str | None = None) -> dict[str, Any]:
+    """The keys begin as those of `ner` or of `spancat` do, and are repeated under `also_as`."""
     predicted, gold = analysis.mentions(sample)
     scores = as_json(analysis.score_row("", predicted, gold, sample))
     by_label = analysis.rows_by_label(predicted, gold, sample)
@@ -14,8 +14,8 @@ def performance(sample: analysis.Sample, name: str | None = None) -> dict[str, A
     nesting = analysis.recall_by_nesting(gold)
     if len(nesting["inner"]):
         scores |= {f"{level}_r": score.recall for level, score in nesting.items()}
-    name = name or (f"spans_{sample.spans_key}" if sample.spans_key else "ents")
-    return {f"{name}_{key}": value for key, value in scores.items()}
+    names = also_as, f"spans_{sample.spans_key}" if sample.spans_key else "ents"
+    return {f"{name}_{key}": value for name in names if name for key, value in scores.items()}
 
 
 def as_json(row: analysis.Row) -> dict[str, Any]:

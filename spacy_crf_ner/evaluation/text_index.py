@@ -16,29 +16,27 @@ _MOST_PLACES = 200
 
 class TextIndex:
     def __init__(self, texts: Iterable[str] = ()) -> None:
-        self._keys: list[str] = []
-        self._numbers: dict[str, int] = {}
-        self._places: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._keys: set[str] = set()
+        self._places: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
         for text in texts:
             self.add(text)
 
     def add(self, text: str) -> None:
-        if (key := text_key(text)) in self._numbers:
+        if (key := text_key(text)) in self._keys:
             return
-        number = self._numbers[key] = len(self._keys)
-        self._keys.append(key)
+        self._keys.add(key)
         for start in range(0, len(key) - _STRETCH + 1, _STRIDE):
             if len(places := self._places[key[start : start + _STRETCH]]) < _MOST_PLACES:
-                places.append((number, start))
+                places.append((key, start))
 
     def holders(self, key: str) -> Iterator[str]:
         """The keys of the texts that equal this `text_key` or, if it is long enough, hold it."""
-        if key in self._numbers:
+        if key in self._keys:
             yield key
         for shift in range(_STRIDE if len(key) >= TELLING_CHARACTERS else 0):
-            for number, start in self._places.get(key[shift : shift + _STRETCH], ()):
-                if start >= shift and self._keys[number].startswith(key, start - shift):
-                    yield self._keys[number]
+            for holder, start in self._places.get(key[shift : shift + _STRETCH], ()):
+                if start >= shift and holder.startswith(key, start - shift):
+                    yield holder
 
     def __contains__(self, key: str) -> bool:
         return next(self.holders(key), None) is not None

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jinja2 import StrictUndefined, Template
-from spacy.util import is_package
+from spacy.util import is_package, load_config_from_str
+from thinc.api import Config
 
 from ..languages import TOKENIZER, check_language
 from ..runtime.errors import InputError
@@ -27,6 +28,7 @@ _PIPELINES = {
     "spans": ["crf_spans"],
     "segmenter": ["crf_segmenter"],
 }
+_RECOGNISERS = [preset for preset in _PIPELINES if preset != "segmenter"]
 _NEWS_PIPELINES = "ca da de el es fi fr hr it ja ko lt mk nb nl pl pt ro ru sl sv uk"
 _VECTORS = {
     "en": "en_core_web_lg",
@@ -78,7 +80,16 @@ def render_config(
     )
 
 
-def check_needs(lang: str, preset: str, vectors: str | None) -> None:
+def preset_config(lang: str, preset: str, spans_key: str | None = None) -> Config:
+    """For a recogniser that is about to be trained."""
+    if preset not in _RECOGNISERS:
+        raise InputError(f"--preset must be one of {', '.join(_RECOGNISERS)}, got {preset}.")
+    config = load_config_from_str(render_config(lang, preset, spans_key=spans_key))
+    _check_needs(lang, preset, config["paths"]["vectors"])
+    return config
+
+
+def _check_needs(lang: str, preset: str, vectors: str | None) -> None:
     """What must be installed to train it. spaCy's own errors do not say."""
     if preset == "transformer" and not find_spec("spacy_transformers"):
         raise InputError("--preset transformer needs: pip install spacy-transformers")

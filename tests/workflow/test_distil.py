@@ -18,6 +18,7 @@ from spacy_crf_ner.cli import app
 from spacy_crf_ner.languages import blank_pipeline
 from spacy_crf_ner.training import word_counts
 from spacy_crf_ner.training.annotated_labels import partly_annotated_stretches
+from spacy_crf_ner.workflow import presets
 from spacy_crf_ner.workflow.distil import distil, student, taught_text
 from spacy_crf_ner.workflow.distil.examples import taught_example, taught_span_example
 from spacy_crf_ner.workflow.presets import render_config
@@ -45,7 +46,7 @@ def files(cli, monkeypatch):
         config = render_config(*arguments, **options)
         return re.sub(r"(hidden|word)_width = \d+", r"\1_width = 20", config)
 
-    monkeypatch.setattr(student, "render_config", small)
+    monkeypatch.setattr(presets, "render_config", small)
     nlp = spacy.blank("xx")
     nlp.add_pipe("a_service")
     nlp.to_disk("service")
@@ -270,7 +271,7 @@ def test_other_students(cli, monkeypatch, lang, preset):
     vectors.to_disk("vectors")
     config = render_config(lang, preset).replace("en_core_web_lg", "vectors")
     config = re.sub('subwords = ".*"', f'subwords = "{save_model(Path("subwords"))}"', config)
-    monkeypatch.setattr(student, "render_config", lambda *_, **__: config)
+    monkeypatch.setattr(presets, "render_config", lambda *_, **__: config)
     Path("raw.txt").write_text("\n".join(f"第{n}天去Lyon" for n in range(40)), "utf-8")
     Path("terms.csv").write_text(
         "Lyon,LOC\n" + "".join(f"第{n}天去Lyon,LOC\n" for n in range(9)), "utf-8"

@@ -13,8 +13,9 @@ from spacy.cli.train import train as spacy_train
 
 from spacy_crf_ner.corpus import read_docs
 from spacy_crf_ner.runtime.errors import InputError
+from spacy_crf_ner.workflow import presets
 from spacy_crf_ner.workflow.distil import student
-from spacy_crf_ner.workflow.train import job, recipe, train
+from spacy_crf_ner.workflow.train import job, train
 from tests import toy
 from tests.architectures.test_encoders import tiny_transformer_pipeline
 
@@ -74,9 +75,9 @@ def small_network():
             "batch_words = [56]00", "batch_words = 100", config.replace("0.00005", "0.002")
         )
 
-    render_config = recipe.render_config
+    render_config = presets.render_config
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(recipe, "render_config", render)
+        patch.setattr(presets, "render_config", render)
         patch.setitem(sys.modules, "matplotlib.figure", None)
         yield
 
@@ -307,7 +308,6 @@ def test_an_encoder_is_fine_tuned_and_teaches_with_the_test_text_kept_out(
 
 def test_a_label_that_only_the_teacher_has_is_not_scored(records, tmp_path, monkeypatch):
     monkeypatch.setattr("spacy_crf_ner.workflow.distil.trial._SECONDS", 0)
-    monkeypatch.setattr(student, "render_config", recipe.render_config)
     (terms := tmp_path / "terms.csv").write_text("moved,VERB\nLyon,LOC\n")
     raw = write(tmp_path / "raw.jsonl", [{"text": f"Cy moved to Lyon {n} ."} for n in range(9)])
     data, test = (

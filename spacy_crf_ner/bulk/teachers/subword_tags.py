@@ -68,7 +68,8 @@ class SubwordTags:
             # A tokenizer drops whitespace and control characters.
             is_read = subword < len(tags) and offsets[subword, 0] < token.idx + len(token)
             if is_read and not token.is_space:
-                yield _Tagged(token.i, subword, *self._tags[tags[subword]], doubts[subword])
+                prefix, label = self._tags[tags[subword]]
+                yield _Tagged(token.i, subword, prefix, label, doubts[subword])
 
     def _within_word(
         self, token: Token, last: _Tagged, this: _Tagged, following: _Tagged

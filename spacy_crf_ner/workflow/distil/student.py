@@ -13,7 +13,7 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.util import load_config_from_str, load_model_from_config
+from spacy.util import load_model_from_config
 from thinc.api import fix_random_seed, set_gpu_allocator
 from tqdm import trange
 
@@ -25,10 +25,9 @@ from ...pipeline.loading import find_recogniser
 from ...pipeline.ner import CrfNer
 from ...runtime.errors import InputError
 from ...training.word_counts import WordCounts
-from ..presets import check_needs, render_config
+from ..presets import preset_config
 from .taught_text import TaughtText
 
-PRESETS = ("default", "vectors", "pretrained", "transformer", "spans")
 # `initialize` sees the gold, and this much of the taught text.
 _INITIAL_TOKENS = 200_000
 
@@ -42,10 +41,7 @@ class Plan(NamedTuple):
 class Student:
     def __init__(self, lang: str, preset: str, gpu_id: int, spans_key: str | None = None) -> None:
         """It is initialized once here, so that a missing download or GPU shows before long work."""
-        if preset not in PRESETS:
-            raise InputError(f"--preset must be one of {', '.join(PRESETS)}, got {preset}.")
-        config = load_config_from_str(render_config(lang, preset, spans_key=spans_key))
-        check_needs(lang, preset, config["paths"]["vectors"])
+        config = preset_config(lang, preset, spans_key)
         try:
             if gpu_id >= 0:
                 spacy.require_gpu(gpu_id)

@@ -52,7 +52,7 @@ def assess(
         suspects=suspects,
         curve=list(curve.values()),
     )
-    nlp.meta["performance"] = performance(sample, "ents") | performance(sample)
+    nlp.meta["performance"] = performance(sample, also_as="ents")
     nlp.meta["performance_split"] = scores.split_name(splits)
     return {
         "split": scores.split_name(splits),

@@ -15,6 +15,7 @@ from ...languages import blank_pipeline
 from ...pipeline.loading import load_pipeline
 from ...runtime.errors import InputError
 from ..export import check_name, export
+from ..presets import preset_config
 from . import scores
 from .assessment import assess
 from .folder import Folder
@@ -23,7 +24,7 @@ from .groups import count_groups, grouped
 from .held_out import Trial
 from .job import prepare_jobs
 from .overlap import kept_apart
-from .recipe import fitted, preset_config
+from .recipe import fitted
 from .splits import Splits, make_splits, smaller
 from .teaching import Lesson, silence_unlabelled
 from .workers import run_jobs

@@ -19,10 +19,11 @@ from ..distil import distil
 from ..distil.labels import silence_other_labels
 from ..distil.student import Student
 from ..distil.trial import sample_texts
+from ..presets import preset_config
 from .folder import Folder, docbin_bytes, training_bytes
 from .gold import labels_of
 from .job import prepare_job
-from .recipe import fitted, preset_config
+from .recipe import fitted
 from .splits import Splits
 from .workers import run_jobs
 
