@@ -40,3 +40,25 @@ class TextIndex:
 
     def __contains__(self, key: str) -> bool:
         return next(self.holders(key), None) is not None
+
+
+class TextFinder:
+    """The other way round: where the texts that it was given stand within one that it is shown."""
+
+    def __init__(self) -> None:
+        self._keys: set[str] = set()
+        # For a stretch near the start of some keys: how far in it lies, and how long they are.
+        self._shapes: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)
+
+    def add(self, text: str) -> None:
+        if len(key := text_key(text)) >= TELLING_CHARACTERS:
+            self._keys.add(key)
+            for shift in range(_STRIDE):
+                self._shapes[key[shift : shift + _STRETCH]].add((shift, len(key)))
+
+    def find(self, key: str) -> Iterator[tuple[int, int]]:
+        """Characters of this `text_key`."""
+        for place in range(0, len(key) if self._keys else 0, _STRIDE):
+            for shift, length in self._shapes.get(key[place : place + _STRETCH], ()):
+                if (start := place - shift) >= 0 and key[start : start + length] in self._keys:
+                    yield start, start + length

@@ -1,6 +1,6 @@
 import random
 
-from spacy_crf_ner.evaluation.text_index import TELLING_CHARACTERS, TextIndex
+from spacy_crf_ner.evaluation.text_index import TELLING_CHARACTERS, TextFinder, TextIndex
 
 
 def test_it_finds_what_a_plain_search_finds():
@@ -13,3 +13,18 @@ def test_it_finds_what_a_plain_search_finds():
             expected = {other for other in texts if key == other or (telling and key in other)}
             assert set(index.holders(key)) == expected
             assert (key in index) == bool(expected)
+
+
+def test_the_finder_finds_what_a_plain_search_finds():
+    chance = random.Random(0)
+    long = "".join(chance.choices("ab", [9, 1], k=2000))
+    texts = {long[chance.randrange(2000) :][: chance.randrange(25, 45)] for _ in range(60)}
+    finder = TextFinder()
+    for text in texts:
+        finder.add(" ".join(text.upper()))
+    assert set(finder.find(long)) == {
+        (start, start + len(text))
+        for text in texts
+        for start in range(len(long))
+        if len(text) >= TELLING_CHARACTERS and long.startswith(text, start)
+    }

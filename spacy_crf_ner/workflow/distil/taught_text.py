@@ -2,26 +2,29 @@
 
 import random
 import re
-from collections import Counter, defaultdict
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate, groupby
 from pathlib import Path
 
 from ...bulk.teachers.answers import Answer, read_answers
 from ...evaluation.data_check import text_key
-from ...evaluation.text_index import TELLING_CHARACTERS, TextIndex
+from ...evaluation.text_index import TELLING_CHARACTERS, TextFinder, TextIndex
 
 # A long text would be a batch by itself, and a few of them would make too few updates.
 _PASSAGE_CHARACTERS = 2000
 # Roughly a sentence. A headline with no full stop is joined to the next one.
-_SENTENCE = re.compile(r"(?s).{1,1000}?(?:[.!?]\s+|[。！？\n]\s*|\Z)|.{1,1000}\s|.{1000}")
+_SENTENCE = re.compile(
+    r"""(?s).{1,1000}?(?:[.!?]["'”’)]{0,3}\s+|[。！？\n]\s*|\Z)|.{1,1000}\s|.{1000}"""
+)
 _SHUFFLED_CHARACTERS = 2_000_000
 
 
 class TaughtText:
     def __init__(self, parts: list[Path], map_labels: Callable[[Answer], Answer]) -> None:
         self._parts, self._map_labels = parts, map_labels
-        self._left_out = TextIndex()
-        self._by_ending: defaultdict[str, set[str]] = defaultdict(set)  # left-out sentences
+        self._left_out, self._left_out_sentences = TextIndex(), TextFinder()
         # Of the last pass: how many texts were left out, wholly or in part.
         self.overlaps = 0
 
@@ -29,9 +32,8 @@ class TaughtText:
         """Their sentences too, since one side may have a document where the other has sentences."""
         for text in texts:
             self._left_out.add(text)
-            for key in map(text_key, _SENTENCE.findall(text)):
-                if len(key) >= TELLING_CHARACTERS:
-                    self._by_ending[key[-TELLING_CHARACTERS:]].add(key)
+            for sentence in _SENTENCE.findall(text):
+                self._left_out_sentences.add(sentence)
 
     def teacher_labels(self) -> Counter[str]:
         """Before any mapping."""
@@ -66,29 +68,25 @@ class TaughtText:
     def _kept_bounds(self, text: str) -> list[list[int]]:
         if text_key(text) in self._left_out:
             return []
-        passages: list[list[re.Match[str]]] = []
-        for sentence in _SENTENCE.finditer(text):
-            if not passages or sentence.end() - passages[-1][0].start() > _PASSAGE_CHARACTERS:
-                passages.append([])
-            passages[-1].append(sentence)
-        bounds: list[list[int]] = []
-        for sentences in passages:
-            keys = [text_key(sentence[0]) for sentence in sentences]
-            if "".join(keys) in self._left_out:
-                continue
-            opens = True
-            for sentence, key in zip(sentences, keys, strict=True):
-                if self._is_left_out(key):
-                    opens = True
-                elif opens:
-                    bounds.append(list(sentence.span()))
-                    opens = False
-                else:
-                    bounds[-1][1] = sentence.end()
+        sentences = list(_SENTENCE.finditer(text))
+        keys = [text_key(sentence[0]) for sentence in sentences]
+        dropped = [len(key) >= TELLING_CHARACTERS and key in self._left_out for key in keys]
+        ends = list(accumulate(map(len, keys)))
+        for start, end in self._left_out_sentences.find("".join(keys)):
+            for index in range(bisect_right(ends, start), bisect_left(ends, end) + 1):
+                dropped[index] = True
+        bounds = []
+        for passage in _in_passages(sentences):
+            if "".join(keys[index] for index in passage) not in self._left_out:
+                runs = (list(run) for out, run in groupby(passage, dropped.__getitem__) if not out)
+                bounds += [[sentences[run[0]].start(), sentences[run[-1]].end()] for run in runs]
         return bounds
 
-    def _is_left_out(self, sentence: str) -> bool:
-        if len(sentence) < TELLING_CHARACTERS:
-            return False
-        known = self._by_ending.get(sentence[-TELLING_CHARACTERS:], ())
-        return sentence.endswith(tuple(known)) or sentence in self._left_out
+
+def _in_passages(sentences: list[re.Match[str]]) -> Iterator[range]:
+    first = 0
+    for index, sentence in enumerate(sentences):
+        if sentence.end() - sentences[first].start() > _PASSAGE_CHARACTERS:
+            yield range(first, index)
+            first = index
+    yield range(first, len(sentences))
