@@ -82,6 +82,8 @@ def suggest(
     with atomic_output(output) as draft:
         draft.write_bytes(tasks_file(chosen, tool))
     typer.echo(f"Wrote {len(chosen)} texts to {output}; {len(failures)} records failed")
+    if not any(suggestion.entities for suggestion in chosen):
+        typer.echo(f"Warning: {model} finds no entity in them.", err=True)
     if advice := overlap_advice(chosen, tool):
         typer.echo(advice)
     if failures:

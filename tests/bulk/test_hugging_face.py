@@ -79,6 +79,12 @@ def found(nlp, *texts):
         ("saw O'Neill, O'Ada and Ada's Lyon", ["O'Neill", "O'Ada", "Ada", "Lyon"]),
         ("Chloe Brook-Neill saw Oslo-Ada - Chloe", ["Chloe Brook-Neill", "Oslo", "Ada", "Chloe"]),
         ("Oslo3 saw Lyon 3, Oslo-", ["Oslo3", "Lyon", "Oslo"]),
+        ("<p>Ada <b>Brook</b> saw [New&nbsp;Delhi](a.b)</p>", ["Ada <b>Brook", "New&nbsp;Delhi"]),
+        ("&#65;da saw <a href='Oslo'>Lyon</a> &#3;", ["&#65;da", "Lyon"]),
+        (
+            "<td>Ada</td><td>Brook</td> New\tDelhi\n\nDelhi",
+            ["Ada", "Brook", "New", "Delhi", "Delhi"],
+        ),
         ("", []),
         (" \n", []),
     ],
@@ -87,8 +93,10 @@ def test_subwords_are_aligned_to_tokens(teacher, text, entities):
     assert found(teacher, "saw Oslo", text, "Chloe") == [["Oslo"], entities, ["Chloe"]]
 
 
-def test_characters_share_a_subword_and_touching_names_stay_apart(folder):
-    assert found(find_teacher(folder, "zh").load(), "北京上海") == [["北京", "上海"]]
+@pytest.mark.parametrize("lang", ["zh", "xx"])
+def test_touching_names_stay_apart_in_chinese_and_latin_words_whole(folder, lang):
+    nlp = find_teacher(folder, lang).load()
+    assert found(nlp, "北京上海", "saw Brook") == [["北京", "上海"], ["Brook"]]
 
 
 def test_nothing_is_cut_off_or_read_twice_wherever_a_window_ends(teacher):
@@ -104,6 +112,9 @@ def test_nothing_is_cut_off_or_read_twice_wherever_a_window_ends(teacher):
         ("Lyon-backed", "Lyon", ["-"]),
         ("Lyon-Oslo", "Lyon-Oslo", ["-"]),
         ("U$ saw", "U", ["$"]),
+        ("Oslo3", "Oslo3", ["3"]),
+        ("Ada\nBrook", "Ada\nBrook", ["Brook"]),
+        ("Ada Brook", "Ada Brook", []),
         ("New-Delhi", "New-Delhi", []),
         ("O'Ada", "O'Ada", []),
     ],

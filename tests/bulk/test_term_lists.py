@@ -46,14 +46,40 @@ def found(nlp, text):
         + "".join(
             f"7\t{label}\t{term.lower() if ' c' in term else term}\n" for term, label in FOUND
         ),
+        "Disease,Type\n" + ROWS + "Disease,Type\n",
+        "sep=,\r\n" + ROWS,
         ROWS.replace("é", "e\u0301").replace("è", "e\u0300").replace("breast ", "breast\xa0"),
     ],
-    ids=["plain", "excel", "cr", "title", "joined", "semicolons", "columns", "decomposed"],
+    ids=["plain", "excel", "cr", "title", "joined", "semicolons", "columns", "own", "sep", "nfd"],
 )
 def test_a_table_as_people_save_it(load, content):
     nlp = load("terms.csv", content)
     assert found(nlp, TEXT) == FOUND
     assert finds_only_terms(nlp)
+    assert not found(nlp, "Disease")
+
+
+def test_a_first_row_that_may_be_a_header_is_kept_with_a_warning(load):
+    with pytest.warns(UserWarning, match="t.csv:1: no other term has the label Art"):
+        nlp = load("t.csv", "Begriff;Art\na;A\nb;A\nc;A\n")
+    assert found(nlp, "Begriff") == [("Begriff", "Art")]
+    assert found(load("t.csv", "Widget,CLASS\nrun,METHOD"), "Widget") == [("Widget", "CLASS")]
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("<td>cancer</td><td><b>AS</b>, [cancer](a.b)</td>", ["cancer", "AS", "cancer"]),
+        ("breast <i>cancer</i>&nbsp;now", ["breast <i>cancer"]),
+        *((f"a breast{gap}cancer", [f"breast{gap}cancer"]) for gap in ("\n", "  ", "\xa0")),
+        *((f"a breast{gap}cancer", ["cancer"]) for gap in ("\n\n", "\t", "</td><td>", ".</p>")),
+        ('<a title=" cancer ">no</a>', []),
+        ("R&amp;D of IL_6", ["R&amp;D", "IL_6"]),
+    ],
+)
+def test_terms_are_found_through_markup_and_not_across_cells(load, text, terms):
+    nlp = load("terms.csv", ROWS + "R&D,A\nIL_6,A\n")
+    assert [term for term, _ in found(nlp, text)] == terms
 
 
 def test_patterns_match_as_in_an_entity_ruler(load):
@@ -69,6 +95,11 @@ def test_patterns_match_as_in_an_entity_ruler(load):
     assert found(nlp, TEXT) == found(ruler, TEXT)
     assert len(found(nlp, TEXT)) == 4
     assert finds_only_terms(ruler)
+    for helper in ("attribute_ruler", "merge_entities", "sentencizer"):
+        ruler.add_pipe(helper)
+    assert finds_only_terms(ruler)
+    with ruler.select_pipes(disable="entity_ruler"):
+        assert not finds_only_terms(ruler)
     ruler.add_pipe("ner")
     assert not finds_only_terms(ruler)
 
@@ -110,3 +141,5 @@ def test_suggest_takes_a_list_and_picks_the_text_with_most_different_terms(cli):
     cli("suggest", "terms.csv", "in.txt", "tasks.jsonl", "--n", 1)
     task = json.loads(Path("tasks.jsonl").read_bytes())
     assert [(task["text"][s["start"] : s["end"]], s["label"]) for s in task["spans"]] == FOUND
+    Path("terms.csv").write_text("gout,ILL")
+    assert "finds no entity" in cli("suggest", "terms.csv", "in.txt", "none.jsonl")

@@ -18,6 +18,8 @@ from .term_list import TERM_MATCHER, TermList
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 _FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".json")
 _RULERS = (TERM_MATCHER, "entity_ruler", "future_entity_ruler", "span_ruler")
+# spaCy's own, which do not say what they set.
+_HELPERS = ("attribute_ruler", "doc_cleaner")
 
 
 def find_teacher(name: str, lang: str, gpu_id: int = -1) -> Model:
@@ -46,7 +48,8 @@ def declared_labels(teacher: Language) -> list[str] | None:
 
 def finds_only_terms(teacher: Language) -> bool:
     """Then a token that it passes over may still be an entity."""
-    return all(teacher.get_pipe_meta(name).factory in _RULERS for name in _finders(teacher))
+    factories = {teacher.get_pipe_meta(name).factory for name in _finders(teacher)}
+    return bool(factories) and factories.issubset(_RULERS)
 
 
 def _finders(teacher: Language) -> list[str]:
@@ -56,5 +59,7 @@ def _finders(teacher: Language) -> list[str]:
     return [
         name
         for name, meta in metas.items()
-        if read.intersection(meta.assigns) or not meta.assigns or meta.factory in _RULERS
+        if read.intersection(meta.assigns)
+        or meta.factory in _RULERS
+        or not (meta.assigns or meta.retokenizes or meta.factory in _HELPERS)
     ]

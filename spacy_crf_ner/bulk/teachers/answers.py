@@ -19,6 +19,8 @@ from ..texts import Failure, Record
 # In `doc.user_data`, if the teacher has probabilities: a `Doubt` for each token.
 DOUBTS = "crf_ner_doubts"
 _WORTH_KEEPING = 0.02
+# Raise it when the same list or Hugging Face model would give other answers than those on disk.
+READING_VERSION = 3
 
 # Characters, and the teacher's own probability that its tag for them is wrong.
 Doubt = tuple[int, int, float]

@@ -15,14 +15,14 @@ from ...languages import blank_pipeline
 from ...pipeline.bfloat16 import has_bfloat16
 from ...runtime.errors import InputError
 from ..models import folder_digest
+from .answers import READING_VERSION
+from .plain_text import plain_text
 from .subword_tags import SubwordTags
 
 _FACTORY = "spacy_crf_ner_hugging_face"
 # In subwords. Each is read in the window where it has more context. Most of these models learned
 # from single sentences, and do worse on much longer input.
 _WINDOW, _OVERLAP = 64, 16
-# Raise it when the same model would give other answers, so that those on disk are not reused.
-_READING_VERSION = 2
 _BATCH_WINDOWS, _BATCH_DOCS = 32, 256
 
 
@@ -51,7 +51,7 @@ class HuggingFaceModel(NamedTuple):
 
     @property
     def digest(self) -> str:
-        return sha256(f"{self.revision} {self.lang} {_READING_VERSION}".encode()).hexdigest()
+        return sha256(f"{self.revision} {self.lang} {READING_VERSION}".encode()).hexdigest()
 
     def has_digest(self, digest: str) -> bool:
         return digest == self.digest
@@ -90,8 +90,10 @@ class TokenClassifier:
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = _BATCH_DOCS) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            for doc, subwords in zip(docs, self._classify([d.text for d in docs]), strict=True):
-                self._reader.annotate(doc, *subwords)
+            plain = list(map(plain_text, docs))
+            found = self._classify([text for text, _ in plain])
+            for doc, (_, words), subwords in zip(docs, plain, found, strict=True):
+                self._reader.annotate(doc, words, *subwords)
                 yield doc
 
     def _classify(self, texts: list[str]) -> list[tuple[np.ndarray, np.ndarray]]:

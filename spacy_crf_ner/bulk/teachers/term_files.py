@@ -3,6 +3,8 @@
 import csv
 import io
 import json
+import re
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,11 +12,14 @@ from typing import Any, NamedTuple
 from ...runtime.errors import InputError
 
 _DELIMITERS = "\t;,|"
+_EXCEL_SEPARATOR = re.compile(r"\Asep=.")
 # A header's names. The first that is there wins.
 _TERM_NAMES = ("term", "terms", "pattern", "phrase", "text", "name", "word", "entity")
 _LABEL_NAMES = ("label", "labels", "type", "entity type", "tag", "category", "class")
 # Room for a title and a few remarks above the header.
 _HEADER_ROWS = 20
+# With so many rows for each label, a first row with a label of its own is likely a header.
+_ROWS_A_LABEL = 3
 
 
 class Term(NamedTuple):
@@ -35,7 +40,9 @@ def read_terms(path: Path) -> Iterator[Term]:
         text = path.read_bytes().decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}:{line}: this is not UTF-8. Save the file as UTF-8.") from None
+        raise InputError(
+            f"{path}:{line}: this is not UTF-8. Save the file as UTF-8: in Excel, as CSV UTF-8."
+        ) from None
     spelled: dict[str, str] = {}
     for term in reader(path, text):
         if (first := spelled.setdefault(term.label.casefold(), term.label)) != term.label:
@@ -65,6 +72,7 @@ def _patterns(path: Path, text: str) -> Iterator[Term]:
 
 
 def _table(path: Path, text: str) -> Iterator[Term]:
+    text = _EXCEL_SEPARATOR.sub("", text)
     rows = list(_rows(path, text, _delimiter(text)))
     header, columns, width = None, (0, 1), 2
     for index, (_, cells) in enumerate(rows[:_HEADER_ROWS]):
@@ -73,6 +81,8 @@ def _table(path: Path, text: str) -> Iterator[Term]:
             # Above it, a row of one cell is a title or a remark.
             rows = [row for row in rows[:index] if sum(map(bool, row[1])) > 1] + rows[index + 1 :]
             break
+    if header is None and _opens_with_header(rows):
+        header = rows[0][1]
     for place, cells in rows:
         if cells == header:  # Joining files repeats it.
             continue
@@ -85,6 +95,25 @@ def _table(path: Path, text: str) -> Iterator[Term]:
         if not (term and label):
             raise InputError(f"{place}: expected a term and its label, as in: aspirin,DRUG")
         yield Term(place, term, label, any_case=term.islower())
+
+
+def _opens_with_header(rows: list[tuple[str, list[str]]]) -> bool:
+    """Such as "Disease,Type". One that cannot be told from a term is kept, with a warning."""
+    if not rows or len(rows[0][1]) != 2:
+        return False
+    place, (term, label) = rows[0]
+    others = {cells[-1] for _, cells in rows if cells != [term, label]}
+    if not others or label in others:
+        return False
+    if label.lower() in _LABEL_NAMES and label.isupper() == term.isupper():
+        return True
+    if len(rows) > _ROWS_A_LABEL * len(others):
+        warnings.warn(
+            f"{place}: no other term has the label {label}. If this row is a header, make it "
+            "term,label.",
+            stacklevel=2,
+        )
+    return False
 
 
 def _delimiter(text: str) -> str:

@@ -1,6 +1,7 @@
 """A term list as a teacher. It says where some entities are, and nothing of the other tokens."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
@@ -8,13 +9,14 @@ from unicodedata import normalize
 
 from spacy.language import Language
 from spacy.matcher import Matcher, PhraseMatcher
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 from ...languages import blank_pipeline
 from ...runtime.errors import InputError
 from ...runtime.tokenizer import choose_tokenizer
-from .answers import DOUBTS
+from .answers import DOUBTS, READING_VERSION
+from .plain_text import plain_text
 from .term_files import Term, read_terms
 
 TERM_MATCHER = "spacy_crf_ner_terms"
@@ -27,7 +29,7 @@ class TermList(NamedTuple):
 
     @classmethod
     def find(cls, path: Path, lang: str) -> "TermList":
-        digest = sha256(f"{lang} {path.suffix} ".encode() + path.read_bytes())
+        digest = sha256(f"{lang} {path.suffix} {READING_VERSION} ".encode() + path.read_bytes())
         return cls(path.absolute(), lang, digest.hexdigest())
 
     def has_digest(self, digest: str) -> bool:
@@ -37,8 +39,6 @@ class TermList(NamedTuple):
         if self != self.find(self.path, self.lang):
             raise InputError(f"{self.path}: this list has changed since the run began.")
         nlp = blank_pipeline(self.lang)
-        # Token patterns are written for spaCy's rules, and those find no "BRCA" in "BRCA1".
-        nlp.tokenizer = choose_tokenizer(nlp, characters=None)
         matcher = nlp.add_pipe(TERM_MATCHER)
         assert isinstance(matcher, TermMatcher)
         for term in read_terms(self.path):
@@ -53,7 +53,8 @@ class TermMatcher:
     """As spaCy's EntityRuler, the longest match wins. One that has two labels is also a doubt."""
 
     def __init__(self, nlp: Language, name: str) -> None:
-        self._tokenizer, self._vocab = nlp.tokenizer, nlp.vocab
+        # Token patterns are written for spaCy's rules, and those find no "BRCA" in "BRCA1".
+        self._tokenizer, self._vocab = choose_tokenizer(nlp, characters=None), nlp.vocab
         self._exact, self._any_case = (PhraseMatcher(nlp.vocab, attr=a) for a in ("ORTH", "LOWER"))
         self._tokens = Matcher(nlp.vocab)
         self.labels: set[str] = set()
@@ -76,8 +77,11 @@ class TermMatcher:
         self._tokens.add(term.label, [term.pattern])
 
     def __call__(self, doc: Doc) -> Doc:
-        matchers = (self._exact, self._any_case, self._tokens)
-        matches = [span for m in matchers if len(m) for span in m(doc, as_spans=True) if len(span)]
+        """It reads the plain text, and the text as it stands, since a term may look like markup."""
+        text, words = plain_text(doc)
+        matches = list(self._matches(doc, text, [(w.token, w.start, w.end) for w in words]))
+        if text != doc.text:
+            matches += self._matches(doc, doc.text, [(t.i, t.idx, t.idx + len(t)) for t in doc])
         labels = defaultdict(set)
         for span in matches:
             labels[span.start, span.end].add(span.label)
@@ -85,6 +89,18 @@ class TermMatcher:
         if unsure := [entity for entity in doc.ents if len(labels[entity.start, entity.end]) > 1]:
             doc.user_data[DOUBTS] = [(entity.start_char, entity.end_char, 0.5) for entity in unsure]
         return doc
+
+    def _matches(self, doc: Doc, text: str, tokens: list[tuple[int, int, int]]) -> Iterator[Span]:
+        """`tokens` has the Doc's tokens with their characters in `text`. No match may cut one."""
+        firsts = {start: index for index, start, _ in tokens}
+        lasts = {end: index for index, _, end in tokens}
+        cut = self._tokenizer(text)
+        for matcher in (self._exact, self._any_case, self._tokens):
+            for match in matcher(cut, as_spans=True) if len(matcher) else ():
+                if len(match) and match.start_char in firsts and match.end_char in lasts:
+                    yield Span(
+                        doc, firsts[match.start_char], lasts[match.end_char] + 1, match.label
+                    )
 
 
 def _spellings(phrase: str) -> set[str]:
