@@ -109,7 +109,8 @@ def distil(
     failed = [summary for summary in result.passes if summary.failures]
     for summary in failed:
         typer.echo(
-            f"The teacher missed {summary.failures} texts: {summary.failures_path}", err=True
+            f"Texts that the teacher missed: {summary.failures:,}, in {summary.failures_path}",
+            err=True,
         )
     if failed:
         raise typer.Exit(SOME_RECORDS_FAILED)
@@ -142,6 +143,8 @@ def _side_by_side(result: "Distillation") -> str:
 
 
 def _calibration(result: "Distillation") -> str:
+    if result.temperature is None and not result.student_score.recall:
+        return "Warning: the student finds none of the entities. Give it more text or more --steps."
     if result.temperature is None:
         return "Not calibrated: that needs dev data in which the student finds entities."
     basis = "the dev data" if result.teacher_score else "the teacher's answers, not on gold"

@@ -71,7 +71,7 @@ def entities(text):
 def test_the_student_matches_its_teacher_on_dev_texts_that_it_never_saw(run, model_path):
     Path("raw.txt.gz").write_bytes(gzip.compress(Path("raw.txt").read_bytes()))
     output = run(model_path, "--dev", "dev.spacy", text="raw.txt.gz", steps=50)
-    assert "10 texts are left out" in output
+    assert "held-out data: 10\n" in output
     assert re.search(r"Dev F1 +100.0 +100.0", output)
     assert re.search(r"Tokens a second +[1-9][\d,]+ +[1-9][\d,]+", output)
     pipe = spacy.load("out/model").get_pipe("crf_ner")
@@ -83,9 +83,9 @@ def test_with_no_dev_it_reports_agreement_and_maps_and_drops_labels(run):
     output = run("service", "--map", "PERSON=PER", "--drop", "X", steps=50)
     assert re.search(r"Agreement with the teacher: F1 +100.0", output)
     assert "Dev" not in output
-    assert "3 passages are held out" in output
-    assert "3 texts are left out" in output
-    assert "rest on only 6 entities" in output
+    assert "stand in for dev data: 3\n" in output
+    assert "held-out data: 3\n" in output
+    assert "judged on only 6 entities" in output
     assert entities("In Oslo , nobody knew Chloe well .") == [("Oslo", "LOC"), ("Chloe", "PER")]
 
 
@@ -112,7 +112,7 @@ def test_a_term_list_teaches_names_that_it_lacks(run):
     nlp = spacy.load("out/model")
     right = [toy.entities(nlp(frames[0].format(name))) == [(name, "LOC")] for name in names[1::3]]
     assert sum(right) >= 18
-    run("terms.csv")
+    assert "taken to find 60%" in run("terms.csv")
     assert spacy.load("out/model").get_pipe("crf_ner").coverage == pytest.approx(0.6)
 
 
@@ -206,7 +206,9 @@ def test_a_changed_list_is_read_again_by_workers(run):
 
 def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
     Path("raw.txt").write_text("\n".join(["boom", *toy.TEXTS]))
-    failures = Path(run("service", status=3).rpartition("missed 1 texts: ")[2].strip())
+    output = run("service", status=3)
+    failures = Path(output.rpartition("missed: 1, in ")[2].strip())
+    assert str(failures) in output.partition("Training for")[0]
     assert json.loads(failures.read_text())["line"] == 1
     assert spacy.load("out/model").get_pipe("crf_ner").labels == ("LOC", "PERSON", "X")
 
@@ -220,6 +222,7 @@ def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
         ("in.txt", "boom", "service in.txt out", "fails on every text"),
         ("t.jsonl", '{"label": "A"}', "t.jsonl raw.txt out", "t.jsonl:1: expected"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --map GPE=LOC", "the teacher's labels are LOC"),
+        ("t.csv", "Lyon,LOC", "t.csv raw.txt out --map LOC=O", "use --drop LOC"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --drop LOC", "leaves none"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --coverage 60", "below 1"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --preset spans", "cannot learn from positives"),
@@ -238,6 +241,24 @@ def test_bad_input_stops_it_before_the_teachers_pass(cli, name, content, argumen
     Path(name).write_text(content)
     assert message in cli("distil", *arguments.split(), "--lang", "xx", status=1)
     assert not list(Path().rglob("part-*"))
+
+
+def test_a_file_that_is_cut_short_stops_it_before_the_teachers_pass(run):
+    whole = gzip.compress(Path("raw.txt").read_bytes())
+    Path("cut.txt.gz").write_bytes(whole[: len(whole) * 3 // 4])
+    output = run("service", text="cut.txt.gz", status=1)
+    assert re.search(r"cut.txt.gz:\d+: the file cannot be read from here on", output)
+    assert not ASKED
+
+
+def test_it_warns_of_gold_with_no_outside_and_of_a_student_that_finds_nothing(run):
+    doc = blank_pipeline("en")("Zed met Yan")
+    doc.set_ents([Span(doc, 0, 1, "OTHER")], default="missing")
+    DocBin(docs=[doc]).to_disk("marked.spacy")
+    output = run("service", "--dev", "marked.spacy")
+    assert "marked.spacy marks no token as outside" in output
+    assert "the student finds none of the entities" in output
+    assert "as outside" not in run("service", "--dev", "dev.spacy")
 
 
 def test_it_stops_if_there_is_nothing_to_learn(run):
@@ -374,6 +395,16 @@ def test_a_headline_with_no_full_stop_does_not_hide_dev_text():
         text = taught([*raw, "Rain in Lyon."])
         text.leave_out(dev)
         assert [passage.text for passage in text] == ["Rain in Lyon."]
+
+
+@pytest.mark.parametrize("frame", ['"{}." He left.', "{} Rain fell on.", "<p>{}</p><p>Rain.</p>"])
+def test_dev_text_is_left_out_wherever_it_stands_in_a_sentence(frame):
+    dev = "Lyon wins the cup for the third time running"
+    text = taught([f"Before Lyon. {frame.format(dev)} After Lyon."])
+    text.leave_out([dev])
+    kept = "".join(passage.text for passage in text)
+    assert kept.startswith("Before Lyon.")
+    assert "cup" not in kept
 
 
 def test_shuffling_holds_only_its_buffer(monkeypatch):

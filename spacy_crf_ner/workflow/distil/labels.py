@@ -20,6 +20,8 @@ class LabelMap:
     def __init__(self, renamed: Mapping[str, str], dropped: Collection[str]) -> None:
         if both := set(renamed).intersection(dropped):
             raise InputError(f"{min(both)} is given to both --map and --drop.")
+        if outside := [old for old, new in renamed.items() if new == "O"]:
+            raise InputError(f"O is not a label. To ignore {outside[0]}, use --drop {outside[0]}.")
         self._renamed, self._dropped = renamed, dropped
 
     def __call__(self, answer: Answer) -> Answer:

@@ -103,9 +103,10 @@ def distil(
         log(f'The student is a crf_spans, and writes doc.spans["{key}"]')
     elif coverage is None and profile.only_terms:
         coverage = _LIST_COVERAGE
+        log(f"The teacher only matches terms, and is taken to find {coverage:.0%} of the entities")
     for path, docs in ((train, gold), (dev, dev_docs)):
         if path is not None:
-            _check_gold(student, docs, path)
+            _check_gold(student, docs, path, log)
     annotated = gold_labels([*gold, *dev_docs], key)
     if profile.labels and (warning := mismatch(label_map.check(profile.labels), annotated)):
         log(warning)
@@ -114,6 +115,8 @@ def distil(
     taught = TaughtText(passes[0].parts, label_map)
     found = taught.teacher_labels()
     log(_pass_line(passes[0], found))
+    if passes[0].failures:
+        log(f"Warning: training goes on without the texts in {passes[0].failures_path}")
     if not set(found).difference(drop):
         hint = " With no header, a list's terms come first and its labels second."
         raise InputError(f"{text}: the teacher finds no entity in it.{hint * profile.only_terms}")
@@ -139,9 +142,9 @@ def distil(
         for doc in reference if hidden else ():
             within = [(s.start, s.end, hidden.get(s.label_, ())) for s in entities_of(doc, key)]
             silence_stretches(doc, within, spoken)
-        log(f"{len(reference):,} passages are held out, to stand in for dev data")
+        log(f"Passages held out, to stand in for dev data: {len(reference):,}")
     if (count := sum(len(entities_of(doc, key)) for doc in reference)) < _FEW_ENTITIES:
-        log(f"Warning: the scores and the calibration will rest on only {count} entities.")
+        log(f"Warning: the student will be judged on only {count} entities.")
     if not any(passage.entities for passage in taught):
         raise InputError(
             f"{text}: no entity is left to learn from, once the texts that stand in the gold data, "
@@ -196,13 +199,18 @@ def _read_gold(nlp: Language, path: Path | None) -> list[Doc]:
     return [] if path is None else [doc for doc in read_docs(path, nlp.vocab) if len(doc)]
 
 
-def _check_gold(student: Student, docs: list[Doc], path: Path) -> None:
+def _check_gold(student: Student, docs: list[Doc], path: Path, log: Callable[[str], None]) -> None:
     if student.spans_key:
         require_span_group(docs, path, student.spans_key)
     else:
         refuse_spans_only(docs, path, [find_recogniser(student.nlp).cfg["incorrect_spans_key"]])
     if not any(entities_of(doc, student.spans_key) for doc in docs):
         raise InputError(f"{path}: it holds no entity. Raw text goes in TEXT.")
+    if not (student.spans_key or any(token.ent_iob_ == "O" for doc in docs for token in doc)):
+        log(
+            f"Warning: {path} marks no token as outside an entity, so it says nothing against a "
+            "false one, in training or in a score."
+        )
 
 
 def _student_key(teacher_key: str, gold: list[Doc]) -> str:

@@ -86,7 +86,7 @@ class Student:
         gold_tokens = sum(map(len, golden))
         plan = _plan(nlp.config["initialize"]["after_init"], taught_tokens, gold_tokens, steps)
         if taught.overlaps:
-            log(f"{taught.overlaps:,} texts are left out, wholly or in part, as gold or dev data")
+            log(f"Texts left out, wholly or in part, as gold or held-out data: {taught.overlaps:,}")
         log(
             f"Training for {plan.steps:,} steps on {taught_tokens:,} taught and "
             f"{gold_tokens:,} gold tokens"

@@ -44,6 +44,9 @@ def sample_texts(source: Path, parts: list[Part], text_key: str) -> list[Record]
     if not records:
         cause = f"no text can be read. {failure}" if failure else "it holds no text."
         raise InputError(f"{source}: {cause}")
+    # The answers are named for the text, so mending a file later would cost a second pass.
+    if fault := next((s.fault for part in parts for s in part.segments if s.fault), None):
+        raise InputError(str(fault))
     random.Random(0).shuffle(records)
     mean_length = sum(len(record.text) for record in records) / len(records)
     return records[: math.ceil(_CHARACTERS / mean_length)]
