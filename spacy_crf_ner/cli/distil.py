@@ -58,7 +58,7 @@ def distil(
         float | None,
         Option(
             help="For a teacher of positives only: about what share of the entities it finds.",
-            show_default="0.6 for a term list",
+            show_default="0.5 for a term list",
         ),
     ] = None,
     steps: Annotated[

@@ -11,7 +11,7 @@ from ..runtime.recogniser import Recogniser
 from ..runtime.rules import preset_spans
 from ..runtime.tags import SpanArrays
 from ..training.alignment import Alignment
-from ..training.coverage import check_coverage, miss_scores
+from ..training.coverage import check_coverage, miss_scores, with_open_edges
 from ..training.gold import GoldEntities, gold_mask, indexed_entities
 from ..training.mention_swap import MentionSwapper
 from ..training.targets import Targets
@@ -20,6 +20,9 @@ from .recogniser import CrfRecogniser
 
 class CrfNer(Recogniser, CrfRecogniser):  # type: ignore[misc]
     """Finds entities with a CRF, and says how sure it is of each."""
+
+    # With `coverage`: whether a marked span may be part of a longer entity. `distil` sets it.
+    open_edges = False
 
     def __init__(
         self,
@@ -59,7 +62,10 @@ class CrfNer(Recogniser, CrfRecogniser):  # type: ignore[misc]
         self._warnings.check_overruled(tokens, entities.select(overruled))
         misses = miss_scores(alignment, allowed, self._tags, self.coverage)
         targets = Targets(rules, allowed, None, self._rejected(alignment), misses)
-        return targets, entities.select(~overruled)
+        entities = entities.select(~overruled)
+        if self.open_edges and misses is not None:
+            targets = with_open_edges(targets, entities, alignment, self._tags)
+        return targets, entities
 
     def _add_labels_of(self, alignment: Alignment, gold: GoldEntities) -> None:
         _, firsts = np.unique(gold.original.labels, return_index=True)

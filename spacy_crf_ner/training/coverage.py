@@ -11,10 +11,14 @@ import math
 import numpy as np
 
 from ..runtime.errors import InputError
-from ..runtime.tags import OUTSIDE, TagSet
+from ..runtime.tags import OUTSIDE, SpanArrays, TagSet
 from .alignment import Alignment
 from .annotated_labels import silent_labels
 from .gold import known_outside
+from .targets import Targets
+
+# The odds that an entity goes on past the end of a term.
+_RUNS_ON = 0.2
 
 
 def check_coverage(coverage: float | None) -> None:
@@ -31,12 +35,47 @@ def miss_scores(
     """
     if coverage is None:
         return None
-    offsets = alignment.predicted.offsets
-    positives_only = np.diff(np.append(0, known_outside(alignment).cumsum())[offsets]) == 0
+    offsets, positives_only = alignment.predicted.offsets, _positives_only(alignment)
     # [docs, the labels and O]. A label that nobody looked for cannot have been missed.
     sought = np.zeros((len(positives_only), len(tags.labels) + 1), bool)
-    for index in positives_only.nonzero()[0]:
+    for index in positives_only.nonzero()[0].tolist():
         silent = silent_labels(alignment.gold.docs[index], set(tags.labels))
         sought[index, :-1] = [label not in silent for label in tags.labels]
     opens = (sought[:, tags.label_of] & ~tags.continues).repeat(np.diff(offsets), axis=0)
     return (opens & allowed[:, OUTSIDE, None]) * np.float32(math.log1p(-coverage))
+
+
+def with_open_edges(
+    targets: Targets, terms: SpanArrays, alignment: Alignment, tags: TagSet
+) -> Targets:
+    """A term may be only part of an entity, as "cancer" is of "male breast cancer".
+
+    An entity that starts before its term pays as a miss. One that ends after it pays `_RUNS_ON`.
+    """
+    assert targets.misses is not None
+    offsets, allowed, misses = (
+        alignment.predicted.offsets,
+        targets.gold.copy(),
+        targets.misses.copy(),
+    )
+    terms = terms.select(
+        _positives_only(alignment)[offsets.searchsorted(terms.starts, "right") - 1]
+    )
+    own_tags = terms.labels[:, None] == tags.label_of
+    tokens, owners = terms.tokens()
+    allowed[tokens] = own_tags[owners] & tags.continues
+    allowed[terms.starts] = own_tags
+    followed = ~np.isin(terms.ends, offsets)
+    after, runs_on = terms.ends[followed], own_tags[followed] & tags.continues
+    runs_on &= allowed[after, OUTSIDE, None] | allowed[after]
+    allowed[after] |= runs_on
+    misses[after] += runs_on * np.float32(math.log(_RUNS_ON))
+    if targets.rules is not None:
+        allowed &= targets.rules
+    return targets._replace(gold=allowed, misses=misses)
+
+
+def _positives_only(alignment: Alignment) -> np.ndarray:
+    """For each Doc."""
+    outside_before = np.append(0, known_outside(alignment).cumsum())
+    return np.diff(outside_before[alignment.predicted.offsets]) == 0

@@ -62,7 +62,7 @@ class GoldWarnings:
                 f"{self._name}: the training data marks no token as outside an entity, so the "
                 "model will find entities everywhere. Mark the rest as outside where the "
                 f"annotation is complete, or set components.{self._name}.coverage to the share "
-                "of entities that it marks, such as 0.6.",
+                "of entities that it marks, such as 0.5.",
                 stacklevel=2,
             )
 

@@ -16,6 +16,7 @@ from spacy_crf_ner.bulk import stream_runner
 from spacy_crf_ner.bulk.teachers.answers import Answer, AnswerLines, ask
 from spacy_crf_ner.cli import app
 from spacy_crf_ner.languages import blank_pipeline
+from spacy_crf_ner.pipeline import ner
 from spacy_crf_ner.training import word_counts
 from spacy_crf_ner.training.annotated_labels import partly_annotated_stretches
 from spacy_crf_ner.workflow import presets
@@ -112,8 +113,17 @@ def test_a_term_list_teaches_names_that_it_lacks(run):
     nlp = spacy.load("out/model")
     right = [toy.entities(nlp(frames[0].format(name))) == [(name, "LOC")] for name in names[1::3]]
     assert sum(right) >= 18
-    assert "taken to find 60%" in run("terms.csv")
-    assert spacy.load("out/model").get_pipe("crf_ner").coverage == pytest.approx(0.6)
+    assert "taken to find 50%" in run("terms.csv")
+    assert spacy.load("out/model").get_pipe("crf_ner").coverage == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize(("teacher", "opened"), [("terms.csv", 18), ("service", 0)])
+def test_only_terms_may_grow_and_not_from_the_first_step(run, monkeypatch, teacher, opened):
+    Path("terms.csv").write_text("Lyon,LOC")
+    calls, open_edges = [], ner.with_open_edges
+    monkeypatch.setattr(ner, "with_open_edges", lambda *a: calls.append(a) or open_edges(*a))
+    run(teacher, "--coverage", 0.5, steps=20)
+    assert len(calls) == opened
 
 
 def save_nested(path, places):

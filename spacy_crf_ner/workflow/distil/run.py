@@ -36,7 +36,7 @@ from .taught_text import TaughtText
 from .teaching import Profile, Teaching
 from .trial import try_pipeline
 
-_LIST_COVERAGE = 0.6
+_LIST_COVERAGE = 0.5
 _FEW_ENTITIES = 100
 
 
@@ -161,7 +161,16 @@ def distil(
     else:
         speaks_of = spoken if labels - spoken else None
         to_example = partial(taught_example, complete=coverage is None, speaks_of=speaks_of)
-    student.train(taught, to_example, gold, labels=labels, coverage=coverage, steps=steps, log=log)
+    student.train(
+        taught,
+        to_example,
+        gold,
+        labels=labels,
+        coverage=coverage,
+        from_terms=profile.only_terms,
+        steps=steps,
+        log=log,
+    )
 
     # A list would call each new name a mistake.
     temperature = _calibrate(student.nlp, reference) if dev_docs or coverage is None else None

@@ -30,6 +30,9 @@ from .taught_text import TaughtText
 
 # `initialize` sees the gold, and this much of the taught text.
 _INITIAL_TOKENS = 200_000
+# For this share of the steps, a term is taken to be a whole entity. A network that may grow terms
+# from the start spreads its bets over many edges, and on repetitive text is slow to recover.
+_EXACT_SHARE = 0.1
 
 
 class Plan(NamedTuple):
@@ -64,6 +67,7 @@ class Student:
         *,
         labels: Collection[str],
         coverage: float | None,
+        from_terms: bool,
         steps: int | None,
         log: Callable[[str], None],
     ) -> None:
@@ -100,7 +104,9 @@ class Student:
             chain.from_iterable(random.sample(golden, len(golden)) for _ in count()),
             plan.gold_share,
         )
-        for _ in trange(plan.steps, unit=" steps", disable=None):
+        for step in trange(plan.steps, unit=" steps", disable=None):
+            if from_terms and isinstance(self._pipe, CrfNer):
+                self._pipe.open_edges = step >= _EXACT_SHARE * plan.steps
             with vocab.zone():
                 batch = _take(stream, plan.batch_tokens)
                 nlp.update(batch, drop=settings["dropout"], sgd=optimizer)
