@@ -19,11 +19,15 @@ _LONGEST_SUFFIX = 16
 
 def stall_cause(nlp: Language, text: str) -> str | None:
     """Why the text must not be given to this pipeline's tokenizer, if there is a reason."""
-    if not isinstance(nlp.tokenizer, Tokenizer) or len(text) ** 2 < _WORK_A_TEXT:
+    return tokenizer_stall_cause(nlp.tokenizer, text)
+
+
+def tokenizer_stall_cause(tokenizer: object, text: str) -> str | None:
+    if not isinstance(tokenizer, Tokenizer) or len(text) ** 2 < _WORK_A_TEXT:
         return None
     allowed = _WORK_A_TEXT + _WORK_A_CHARACTER * len(text)
     for stretch in _LONG_STRETCH.finditer(text):
-        for work in _work(nlp.tokenizer, stretch[0]):
+        for work in _work(tokenizer, stretch[0]):
             allowed -= work
             if allowed < 0:
                 return (

@@ -143,3 +143,12 @@ def test_suggest_takes_a_list_and_picks_the_text_with_most_different_terms(cli):
     assert [(task["text"][s["start"] : s["end"]], s["label"]) for s in task["spans"]] == FOUND
     Path("terms.csv").write_text("gout,ILL")
     assert "finds no entity" in cli("suggest", "terms.csv", "in.txt", "none.jsonl")
+
+
+def test_a_text_that_would_stall_the_matchers_tokenizer_fails_alone(cli):
+    Path("terms.csv").write_text(ROWS, "utf-8")
+    Path("in.txt").write_text(f"No{'!' * 3000}\n{TEXT}\n", "utf-8")
+    output = cli("suggest", "terms.csv", "in.txt", "tasks.jsonl", status=3)
+    assert "in.txt:1: " in output
+    assert "would stall" in output
+    assert json.loads(Path("tasks.jsonl").read_bytes())["text"] == TEXT

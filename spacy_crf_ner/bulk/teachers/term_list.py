@@ -13,6 +13,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 from ...languages import blank_pipeline
+from ...pipeline.tokenizer_cost import tokenizer_stall_cause
 from ...runtime.errors import InputError
 from ...runtime.tokenizer import choose_tokenizer
 from .answers import DOUBTS, READING_VERSION
@@ -92,15 +93,16 @@ class TermMatcher:
 
     def _matches(self, doc: Doc, text: str, tokens: list[tuple[int, int, int]]) -> Iterator[Span]:
         """`tokens` has the Doc's tokens with their characters in `text`. No match may cut one."""
+        if cause := tokenizer_stall_cause(self._tokenizer, text):
+            raise InputError(cause)
         firsts = {start: index for index, start, _ in tokens}
         lasts = {end: index for index, _, end in tokens}
         cut = self._tokenizer(text)
         for matcher in (self._exact, self._any_case, self._tokens):
             for match in matcher(cut, as_spans=True) if len(matcher) else ():
                 if len(match) and match.start_char in firsts and match.end_char in lasts:
-                    yield Span(
-                        doc, firsts[match.start_char], lasts[match.end_char] + 1, match.label
-                    )
+                    first, last = firsts[match.start_char], lasts[match.end_char]
+                    yield Span(doc, first, last + 1, match.label)
 
 
 def _spellings(phrase: str) -> set[str]:
