@@ -47,10 +47,12 @@ def found(nlp, text):
             f"7\t{label}\t{term.lower() if ' c' in term else term}\n" for term, label in FOUND
         ),
         "Disease,Type\n" + ROWS + "Disease,Type\n",
+        "Type\tDisease\n"
+        + "".join(f"{label}\t{term.replace('Br', 'br')}\n" for term, label in FOUND),
         "sep=,\r\n" + ROWS,
         ROWS.replace("é", "e\u0301").replace("è", "e\u0300").replace("breast ", "breast\xa0"),
     ],
-    ids=["plain", "excel", "cr", "title", "joined", "semicolons", "columns", "own", "sep", "nfd"],
+    ids=["plain", "excel", "cr", "title", "joined", ";", "columns", "own", "swapped", "sep", "nfd"],
 )
 def test_a_table_as_people_save_it(load, content):
     nlp = load("terms.csv", content)

@@ -81,8 +81,8 @@ def _table(path: Path, text: str) -> Iterator[Term]:
             # Above it, a row of one cell is a title or a remark.
             rows = [row for row in rows[:index] if sum(map(bool, row[1])) > 1] + rows[index + 1 :]
             break
-    if header is None and _opens_with_header(rows):
-        header = rows[0][1]
+    if header is None and (named := _own_header(rows)):
+        header, columns = rows[0][1], named
     for place, cells in rows:
         if cells == header:  # Joining files repeats it.
             continue
@@ -97,23 +97,27 @@ def _table(path: Path, text: str) -> Iterator[Term]:
         yield Term(place, term, label, any_case=term.islower())
 
 
-def _opens_with_header(rows: list[tuple[str, list[str]]]) -> bool:
-    """Such as "Disease,Type". One that cannot be told from a term is kept, with a warning."""
+def _own_header(rows: list[tuple[str, list[str]]]) -> tuple[int, int] | None:
+    """The columns of one such as "Disease,Type". A row that may be a term is kept as one."""
     if not rows or len(rows[0][1]) != 2:
-        return False
-    place, (term, label) = rows[0]
-    others = {cells[-1] for _, cells in rows if cells != [term, label]}
-    if not others or label in others:
-        return False
-    if label.lower() in _LABEL_NAMES and label.isupper() == term.isupper():
-        return True
-    if len(rows) > _ROWS_A_LABEL * len(others):
+        return None
+    place, first = rows[0]
+    others = [cells for _, cells in rows if cells != first and len(cells) == 2]
+    columns = [{cells[column] for cells in others} for column in (0, 1)]
+    for term, label in ((0, 1), (1, 0)):
+        is_name = first[label].lower() in _LABEL_NAMES and first[label] not in columns[label]
+        fits = first[0].isupper() == first[1].isupper() and len(columns[label]) <= len(
+            columns[term]
+        )
+        if others and is_name and fits:
+            return term, label
+    if others and first[1] not in columns[1] and len(others) >= _ROWS_A_LABEL * len(columns[1]):
         warnings.warn(
-            f"{place}: no other term has the label {label}. If this row is a header, make it "
+            f"{place}: no other term has the label {first[1]}. If this row is a header, make it "
             "term,label.",
             stacklevel=2,
         )
-    return False
+    return None
 
 
 def _delimiter(text: str) -> str:
