@@ -53,14 +53,10 @@ def with_open_edges(
     An entity that starts before its term pays as a miss. One that ends after it pays `_RUNS_ON`.
     """
     assert targets.misses is not None
-    offsets, allowed, misses = (
-        alignment.predicted.offsets,
-        targets.gold.copy(),
-        targets.misses.copy(),
-    )
-    terms = terms.select(
-        _positives_only(alignment)[offsets.searchsorted(terms.starts, "right") - 1]
-    )
+    offsets = alignment.predicted.offsets
+    allowed, misses = targets.gold.copy(), targets.misses.copy()
+    docs = offsets.searchsorted(terms.starts, "right") - 1
+    terms = terms.select(_positives_only(alignment)[docs])
     own_tags = terms.labels[:, None] == tags.label_of
     tokens, owners = terms.tokens()
     allowed[tokens] = own_tags[owners] & tags.continues
