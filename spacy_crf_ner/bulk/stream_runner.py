@@ -48,7 +48,7 @@ class StreamRunner(Generic[Result]):
             yield from results
 
     def _screened(self, item: Record | Failure) -> Record | Failure:
-        if isinstance(item, Record) and (cause := stall_cause(self.nlp, item.text)):
+        if isinstance(item, Record) and (cause := stall_cause(self.nlp.tokenizer, item.text)):
             return item.failure(cause)
         return item
 

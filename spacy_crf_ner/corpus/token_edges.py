@@ -50,7 +50,7 @@ def check_length(record: Record) -> None:
 def tokenize(record: Record, nlp: Language) -> Doc:
     check_length(record)
     if record.tokens is None:
-        if cause := stall_cause(nlp, record.text):
+        if cause := stall_cause(nlp.tokenizer, record.text):
             raise InputError(f"{record.where}: {cause}")
         return nlp.make_doc(record.text)
     words, spaces = zip(*_words_and_spaces(record.text, record.tokens), strict=True)

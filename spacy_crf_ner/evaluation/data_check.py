@@ -81,7 +81,7 @@ def set_aside_stalling(nlp: Language, gold: Iterable[Doc]) -> tuple[list[Doc], l
     """The Docs, and why any were left out. An empty Doc stands in, to keep the numbering."""
     docs, causes = list(gold), []
     for index, doc in enumerate(docs):
-        if not doc.has_unknown_spaces and (cause := stall_cause(nlp, doc.text)):
+        if not doc.has_unknown_spaces and (cause := stall_cause(nlp.tokenizer, doc.text)):
             causes.append(f"{where(doc, index)} is left out: {cause}")
             docs[index] = Doc(nlp.vocab)
     return docs, causes

@@ -7,7 +7,6 @@ characters scanned by its suffix search, of which a core does about a million a 
 import re
 from collections.abc import Iterator
 
-from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 
 _WORK_A_TEXT = 1_000_000
@@ -17,12 +16,8 @@ _DOTS = re.compile(r"\.{2,}")
 _LONGEST_SUFFIX = 16
 
 
-def stall_cause(nlp: Language, text: str) -> str | None:
-    """Why the text must not be given to this pipeline's tokenizer, if there is a reason."""
-    return tokenizer_stall_cause(nlp.tokenizer, text)
-
-
-def tokenizer_stall_cause(tokenizer: object, text: str) -> str | None:
+def stall_cause(tokenizer: object, text: str) -> str | None:
+    """Why the text must not be given to this tokenizer, if there is a reason."""
     if not isinstance(tokenizer, Tokenizer) or len(text) ** 2 < _WORK_A_TEXT:
         return None
     allowed = _WORK_A_TEXT + _WORK_A_CHARACTER * len(text)

@@ -35,10 +35,12 @@ def english():
 
 @pytest.mark.parametrize("name", [*STALLING, *HARMLESS])
 def test_only_quadratic_texts_are_named(english, name):
-    assert (stall_cause(english, (STALLING | HARMLESS)[name]) is not None) == (name in STALLING)
+    assert (stall_cause(english.tokenizer, (STALLING | HARMLESS)[name]) is not None) == (
+        name in STALLING
+    )
 
 
 def test_other_tokenizers_have_no_limit():
     nlp = spacy.blank("xx")
     nlp.tokenizer = CharacterTokenizer(nlp.vocab)
-    assert stall_cause(nlp, STALLING["marks"]) is None
+    assert stall_cause(nlp.tokenizer, STALLING["marks"]) is None

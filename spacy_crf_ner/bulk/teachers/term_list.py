@@ -13,7 +13,7 @@ from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
 from ...languages import blank_pipeline
-from ...pipeline.tokenizer_cost import tokenizer_stall_cause
+from ...pipeline.tokenizer_cost import stall_cause
 from ...runtime.errors import InputError
 from ...runtime.tokenizer import choose_tokenizer
 from .answers import DOUBTS, READING_VERSION
@@ -81,8 +81,8 @@ class TermMatcher:
         """It reads the plain text, and the text as it stands, since a term may look like markup."""
         text, words = plain_text(doc)
         matches = list(self._matches(doc, text, [(w.token, w.start, w.end) for w in words]))
-        if text != doc.text:
-            matches += self._matches(doc, doc.text, [(t.i, t.idx, t.idx + len(t)) for t in doc])
+        if text != (raw := doc.text):
+            matches += self._matches(doc, raw, [(t.i, t.idx, t.idx + len(t)) for t in doc])
         labels = defaultdict(set)
         for span in matches:
             labels[span.start, span.end].add(span.label)
@@ -93,7 +93,7 @@ class TermMatcher:
 
     def _matches(self, doc: Doc, text: str, tokens: list[tuple[int, int, int]]) -> Iterator[Span]:
         """`tokens` has the Doc's tokens with their characters in `text`. No match may cut one."""
-        if cause := tokenizer_stall_cause(self._tokenizer, text):
+        if cause := stall_cause(self._tokenizer, text):
             raise InputError(cause)
         firsts = {start: index for index, start, _ in tokens}
         lasts = {end: index for index, _, end in tokens}
