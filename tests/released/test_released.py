@@ -1,18 +1,23 @@
 """What a released version saved still loads, and gives what it gave. `make.py` saved it."""
 
 import json
+import pickle
+import subprocess
+import sys
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
 import spacy
 import srsly
 from spacy.cli.train import train
-from spacy.tokens import DocBin
+from spacy.tokens import Doc, DocBin
 
 from tests import toy
 
 RELEASES = sorted(Path(__file__).parent.glob("v*"))
+since_format_2 = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -35,16 +40,18 @@ def expected(release):
 def assert_reads_as(docs, readings):
     for doc, reading in zip(docs, readings, strict=True):
         assert "|".join(token.text for token in doc) == reading["words"]
-        found = [[e.start_char, e.end_char, e.label_, e._.crf_confidence] for e in doc.ents]
+        spans = doc.spans.get("sc", doc.ents)
+        found = [[e.start_char, e.end_char, e.label_, e._.crf_confidence] for e in spans]
         assert found == [pytest.approx(entity, abs=1e-4) for entity in reading["entities"]]
 
 
-@pytest.mark.parametrize("name", ["words", "characters", "vectors", "segmenter"])
-def test_a_pipeline_predicts_the_same(saved, expected, name):
-    nlp = spacy.load(saved / name)
-    assert_reads_as(nlp.pipe(expected["texts"]), expected[name])
-    nlp.to_disk(saved / "again")
-    assert_reads_as(map(spacy.load(saved / "again"), expected["texts"]), expected[name])
+def test_each_pipeline_predicts_the_same(saved, expected):
+    texts = expected.pop("texts")
+    for name, predictions in expected.items():
+        nlp = spacy.load(saved / name)
+        assert_reads_as(nlp.pipe(texts), predictions)
+        nlp.to_disk(saved / f"{name}-again")
+        assert_reads_as(map(spacy.load(saved / f"{name}-again"), texts), predictions)
 
 
 def test_a_pipeline_goes_on_training(saved):
@@ -56,6 +63,42 @@ def test_a_pipeline_goes_on_training(saved):
 def test_a_docbin_keeps_its_confidences(saved, expected):
     docs = DocBin().from_disk(saved / "docs.spacy").get_docs(spacy.blank("en").vocab)
     assert_reads_as(docs, expected["words"])
+
+
+@since_format_2
+def test_docs_keep_their_confidences_however_they_were_saved(saved, expected):
+    vocab = spacy.blank("en").vocab
+    for docs in (
+        DocBin().from_disk(saved / "docs-with-user-data.spacy").get_docs(vocab),
+        pickle.loads((saved / "docs.pickle").read_bytes()),
+        (Doc(vocab).from_json(fields) for fields in srsly.read_json(saved / "docs.json")),
+    ):
+        assert_reads_as(docs, expected["words"])
+    assert_reads_as(DocBin().from_disk(saved / "spans.spacy").get_docs(vocab), expected["spans"])
+
+
+_BESIDE_THE_WHEEL = """
+import json, sys, spacy
+ours = spacy.load("words")
+import en_released
+found = [
+    [[[e.start_char, e.end_char, e.label_, e._.crf_confidence] for e in doc.ents] for doc in docs]
+    for texts in [json.load(sys.stdin)]
+    for docs in (ours.pipe(texts), en_released.load().pipe(texts))
+]
+print(json.dumps(found))
+"""
+
+
+@since_format_2
+def test_a_wheel_and_this_version_share_a_process(saved, expected):
+    with zipfile.ZipFile(next(saved.glob("*.whl"))) as wheel:
+        wheel.extractall(saved)
+    command, texts = [sys.executable, "-c", _BESIDE_THE_WHEEL], json.dumps(expected["texts"])
+    run = subprocess.run(command, input=texts, cwd=saved, capture_output=True, text=True)
+    assert not run.returncode, run.stderr
+    wanted = [[pytest.approx(e, abs=1e-3) for e in doc["entities"]] for doc in expected["words"]]
+    assert json.loads(run.stdout) == [wanted, wanted]
 
 
 def test_a_config_trains(release, tmp_path):
