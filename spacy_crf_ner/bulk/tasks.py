@@ -11,6 +11,8 @@ from .texts import encode_json
 
 # Pre-annotation looks just like a person's labels. This tells a task that nobody has touched.
 _CHECKSUM = "_suggest_checksum"
+# A tool's export has new fields and ids, so `convert` compares the spans alone with this.
+_SPANS_CHECKSUM = "_suggest_spans_checksum"
 # With its usual settings, such a tool would refuse or drop the spans that overlap.
 _FOR_OVERLAPS = {
     "prodigy": "open it with spans.manual, not ner.manual",
@@ -42,14 +44,21 @@ def holds_only_suggestions(path: Path) -> bool:
             return False
 
 
-def _checksum(task: dict[str, Any]) -> str:
-    return f"{zlib.crc32(json.dumps(task).encode()):08x}"
+def _checksum(value: Any) -> str:
+    return f"{zlib.crc32(json.dumps(value).encode()):08x}"
+
+
+def _spans_checksum(spans: list[list[Any]]) -> dict[str, str]:
+    ordered = sorted(spans, key=lambda span: (span[0], -span[1], span[2]))
+    return {_SPANS_CHECKSUM: _checksum(ordered)}
 
 
 def _prodigy(suggestion: Suggestion) -> dict[str, Any]:
     """Prodigy counts code points, as Python does."""
     spans = [{key: e[key] for key in ("start", "end", "label")} for e in suggestion.entities]
-    return {**_identity(suggestion), "spans": spans, "meta": {"doubt": round(suggestion.doubt, 4)}}
+    checksum = _spans_checksum([list(span.values()) for span in spans])
+    meta = {"doubt": round(suggestion.doubt, 4)}
+    return {**_identity(suggestion), "spans": spans, "meta": meta, **checksum}
 
 
 def _doccano(suggestion: Suggestion) -> dict[str, Any]:
@@ -57,7 +66,7 @@ def _doccano(suggestion: Suggestion) -> dict[str, Any]:
     widths = (2 if character > "\uffff" else 1 for character in suggestion.record.text)
     units = list(accumulate(widths, initial=0))
     spans = [[units[e["start"]], units[e["end"]], e["label"]] for e in suggestion.entities]
-    return {**_identity(suggestion), "label": spans}
+    return {**_identity(suggestion), "label": spans, **_spans_checksum(spans)}
 
 
 def _label_studio(suggestion: Suggestion) -> dict[str, Any]:

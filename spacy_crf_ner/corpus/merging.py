@@ -2,12 +2,19 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 
 from .notes import Notes
 from .records import Document, Record
+from .unvisited import mark_unvisited
 
 NOT_SUBMITTED = "task with no submitted annotation, skipped"
 FURTHER_ANNOTATION = "further annotation of a task, not read"
+_EMPTY_ANN_ADVICE = "If a text has no entities, put a line such as #<tab>checked in its .ann file."
+_PENDING_ADVICE = (
+    "Each has only a model's suggestions, or is in the unlabelled rest of a project. If a person "
+    "has checked them all, convert with the name of their field, as in --fields spans=label."
+)
 
 
 def one_for_each_text(documents: Sequence[Document], notes: Notes) -> Iterator[Document]:
@@ -15,7 +22,10 @@ def one_for_each_text(documents: Sequence[Document], notes: Notes) -> Iterator[D
     groups: defaultdict[Hashable, list[Record]] = defaultdict(list)
     repeats: Counter[Hashable] = Counter()
     kept: list[Document] = []
-    for document in _annotated(documents, notes):
+    records = [document for document in documents if isinstance(document, Record)]
+    mark_unvisited(records)
+    only_pending = sum(record.status == "pending" for record in records) == len(documents)
+    for document in _without_other_answers(documents, records, notes):
         if isinstance(document, Record) and (task := document.task):
             key = task.kind, task.key, document.text
             # The same author again is a repeat of the record, and stays one.
@@ -26,27 +36,35 @@ def one_for_each_text(documents: Sequence[Document], notes: Notes) -> Iterator[D
                 continue
         kept.append(document)
     for document in kept:
-        if not isinstance(document, Record) or not document.task:
-            yield document
-        elif merged := _merged(groups[document.task.key], document.task.kind, notes):
-            yield merged
-
-
-def _annotated(documents: Sequence[Document], notes: Notes) -> Iterator[Document]:
-    records = [document for document in documents if isinstance(document, Record)]
-    with_spans = {record.origin for record in records if record.mentions()}
-    # As in the file that `suggest` wrote.
-    only_pending = sum(record.pending for record in records) == len(documents)
-    for document in documents:
         if not isinstance(document, Record):
             yield document
-        elif document.pending and only_pending:
-            what = "task with no submitted annotation, kept with every token unknown"
-            notes.warn(what, document.where)
-            yield document
-        elif document.pending:
-            notes.warn(NOT_SUBMITTED, document.where)
-        elif document.silent and document.origin not in with_spans:
+            continue
+        task = document.task
+        record = _merged(groups[task.key], task.kind, notes) if task else document
+        if record and record.status == "pending":
+            _note_pending(record, notes, kept=only_pending)
+            if only_pending:
+                yield replace(record, entities=[], rejected=[], unknown=[], complete=False)
+        elif record:
+            yield record
+
+
+def _note_pending(record: Record, notes: Notes, *, kept: bool) -> None:
+    outcome = "kept with every token unknown" if kept else "skipped"
+    if record.format == "label-studio":
+        notes.warn(f"task with no submitted annotation, {outcome}", record.where)
+    else:
+        what = f"text that no person is known to have annotated, {outcome}"
+        advice = _EMPTY_ANN_ADVICE if record.format == "brat" else _PENDING_ADVICE
+        notes.warn(what, record.where, advice=advice)
+
+
+def _without_other_answers(
+    documents: Sequence[Document], records: list[Record], notes: Notes
+) -> Iterator[Document]:
+    with_spans = {record.origin for record in records if record.mentions()}
+    for document in documents:
+        if isinstance(document, Record) and document.silent and document.origin not in with_spans:
             what = "answer in a file with no spans, such as a classification's, skipped"
             notes.warn(what, document.where)
         else:
@@ -54,20 +72,25 @@ def _annotated(documents: Sequence[Document], notes: Notes) -> Iterator[Document
 
 
 def _merged(records: list[Record], kind: str, notes: Notes) -> Record | None:
+    reviews = [record for record in records if record.review]
+    if reviews and reviews[-1].status == "pending":
+        notes.warn("text that a review rejected or ignored, skipped", reviews[-1].where)
+        return None
     if len(records) == 1:
         return records[0]
+    _apply_reviews(records, notes)
     if kind == "versions":
         latest = max(reversed(records), key=lambda record: record.task.time if record.task else "")
         notes.warn(FURTHER_ANNOTATION, latest.where, len(records) - 1)
         return latest
     if kind == "copies":
-        filled = [record for record in records if record.mentions()]
+        filled = [record for record in records if record.mentions() and record.status != "pending"]
         if not filled:
             notes.warn("text that has no span in any member's copy, skipped", records[0].where)
             return None
         notes.inform("member's empty copy, not read", filled[0].where, len(records) - len(filled))
         records = filled
-    first, *others = records
+    first, *others = [record for record in records if record.status != "pending"] or records[:1]
     for other in others:
         notes.inform("further annotation of a text, merged into the first", other.where)
         first.entities += other.entities
@@ -79,3 +102,16 @@ def _merged(records: list[Record], kind: str, notes: Notes) -> Record | None:
     # Two people who mark the same span agree, which needs no note.
     first.entities = list(dict.fromkeys(span._replace(quote=None) for span in first.entities))
     return first
+
+
+def _apply_reviews(records: list[Record], notes: Notes) -> None:
+    """Remove the spans that a review decided on from the answers and reviews before it."""
+    earlier = [record for record in records if not record.review]
+    for record in records:
+        if not (review := record.review):
+            continue
+        for answer in earlier:
+            notes.inform("answer that a review overrules", answer.where)
+            for spans in (answer.entities, answer.rejected, answer.unknown):
+                spans[:] = [span for span in spans if not review.covers(span)]
+        earlier.append(record)

@@ -5,6 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 Identifier = str | int | None
+# What a file shows of a person's work on a text:
+#   confirmed    the annotation was submitted or approved, or the format holds nothing else
+#   edited       the spans differ from those that `suggest` wrote
+#   unconfirmed  the format does not say, so a text with no spans may be one that nobody opened
+#   pending      nobody has annotated the text, and any spans are a model's
+Status = Literal["confirmed", "edited", "unconfirmed", "pending"]
 
 
 class Mention(NamedTuple):
@@ -43,6 +49,17 @@ class Task(NamedTuple):
     time: str = ""
 
 
+class Review(NamedTuple):
+    """What a reviewer decided on: every span with one of `labels`, and each of `spans`."""
+
+    # None stands for all labels.
+    labels: frozenset[str] | None
+    spans: frozenset[tuple[int, int, str]] = frozenset()
+
+    def covers(self, span: Mention) -> bool:
+        return self.labels is None or span.label in self.labels or span[:3] in self.spans
+
+
 @dataclass
 class Record:
     """A text with annotation by offsets. It becomes one Doc."""
@@ -66,8 +83,9 @@ class Record:
     convention: Convention | None = None
     strings: list[EntityString] = field(default_factory=list)
     task: Task | None = None
-    # A task that has only been suggested so far.
-    pending: bool = False
+    status: Status = "confirmed"
+    # Set if this record overrules other annotations of its task.
+    review: Review | None = None
     # An answer that may be to another question. It means "no entities" only if its file has some.
     silent: bool = False
     format: str = ""

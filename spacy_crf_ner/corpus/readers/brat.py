@@ -23,6 +23,8 @@ def read_brat(source: Source) -> Iterator[Record]:
     record.convention = Convention(CHARACTERS, inclusive=False)
     # A project often has a folder for each member, with the same texts in it.
     record.task = Task("copies", record.id, str(source.path))
+    # brat needs an empty .ann file for a text before anyone can open it.
+    record.status = "confirmed" if source.text.strip() else "unconfirmed"
     for number, line in source.lines():
         where = source.where(number)
         if span := _SPAN.fullmatch(line):

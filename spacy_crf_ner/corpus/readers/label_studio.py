@@ -29,7 +29,7 @@ def read_label_studio(task: Any, where: str, source: Source) -> Record | None:
     values = _submitted_values(task, where, source) if is_full else _flat_values(task)
     identifier = parse_id(data if "id" in data else task, source)
     if values is None and task.get("predictions") and isinstance(data.get("text"), str):
-        return Record(where, data["text"], complete=False, id=identifier, pending=True)
+        return Record(where, data["text"], complete=False, id=identifier, status="pending")
     if values is None:
         source.notes.warn(NOT_SUBMITTED, where)
         return None
@@ -65,8 +65,9 @@ def _submitted_values(task: dict[str, Any], where: str, source: Source) -> list[
         if isinstance(task.get(key), list):
             notes.inform(f"{what}, not read", where, len(task[key]))
     annotations = _objects(task, "annotations" if "annotations" in task else "completions", where)
-    submitted = [one for one in annotations if not (one.get("was_cancelled") or one.get("skipped"))]
-    notes.inform("cancelled annotation, not read", where, len(annotations) - len(submitted))
+    submitted = [one for one in annotations if not _is_withdrawn(one, where)]
+    what = "cancelled or rejected annotation, not read"
+    notes.inform(what, where, len(annotations) - len(submitted))
     if not submitted:
         return None
     notes.warn(FURTHER_ANNOTATION, where, len(submitted) - 1)
@@ -84,6 +85,15 @@ def _submitted_values(task: dict[str, Any], where: str, source: Source) -> list[
         if result["type"] != "taxonomy" and not _is_region(result.get("value")):
             raise InputError(f'{where}: a result of type "{result["type"]}" has no start and end.')
     return [result.get("value") for result in results]
+
+
+def _is_withdrawn(annotation: dict[str, Any], where: str) -> bool:
+    if annotation.get("was_cancelled") or annotation.get("skipped"):
+        return True
+    if action := annotation.get("last_action"):
+        return action == "rejected"
+    reviews = _objects(annotation, "reviews", where)
+    return bool(reviews) and all(review.get("accepted") is False for review in reviews)
 
 
 def _is_region(value: Any) -> bool:

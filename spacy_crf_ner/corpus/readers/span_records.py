@@ -19,6 +19,7 @@ from .json_layouts import (
 )
 from .json_spans import SpanParser, add_spans, add_tokens, parse_id
 from .json_values import embedded_value
+from .predictions import annotation_status
 
 _NO_SPANS = "record with no field for spans, skipped"
 # These may look like spans too, but are not entities.
@@ -101,6 +102,9 @@ def _read(fields: Fields, layout: Layout, where: str, source: Source) -> Record 
             source.notes.inform("record with fields that were not read (see --fields)", where)
         return None
     add_spans(record, parse(spans), source)
+    # A user who names the field says that it holds the annotation.
+    if "spans" not in fields.chosen:
+        record.status = annotation_status(fields.values, spans, record)
     return record
 
 

@@ -1,0 +1,49 @@
+"""Finding the texts of an unfinished project that nobody has opened.
+
+doccano and brat store such a text exactly like one that has no entities. People work through a
+project in order, so the position of a text with no spans is the only evidence.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import groupby
+
+from .records import Record
+
+# A run of empty texts that is less likely than this to occur by chance was passed over.
+_SIGNIFICANCE = 0.001
+# By format, the fewest empty texts at the end of a project that count as its unvisited rest.
+_SHORTEST_REST = {"doccano": 1, "brat": 2}
+
+
+def mark_unvisited(records: Sequence[Record]) -> None:
+    """Set the status of those records to "pending"."""
+    # In a file of predictions, a text with no spans is a prediction too.
+    shortest_rest = {record.format: 1 for record in records if record.status == "pending"}
+    shortest_rest |= _SHORTEST_REST
+    projects: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
+    for record in records:
+        if record.format in shortest_rest:
+            projects[record.origin, record.format].append(record)
+    for (_, format_name), project in projects.items():
+        _mark_project(project, shortest_rest[format_name])
+
+
+def _mark_project(project: list[Record], shortest_rest: int) -> None:
+    # Only the member who imported the suggestions has them, and so can have deleted them.
+    has_suggestions = any(record.status == "pending" and record.entities for record in project)
+
+    def shows_no_work(record: Record) -> bool:
+        if record.status == "confirmed" or (record.status == "edited" and has_suggestions):
+            return False
+        return record.status == "pending" or not (record.mentions() or record.strings)
+
+    empty_count = sum(map(shows_no_work, project))
+    runs = [list(run) for is_empty, run in groupby(project, shows_no_work) if is_empty]
+    for run in runs:
+        # The share of empty texts outside this run, with add-one smoothing.
+        empty_rate = (empty_count - len(run) + 1) / (len(project) - len(run) + 2)
+        is_rest = run[-1] is project[-1] and len(run) >= shortest_rest
+        if is_rest or len(project) * empty_rate ** len(run) < _SIGNIFICANCE:
+            for record in run:
+                record.status = "pending"
