@@ -1,11 +1,13 @@
-"""The tokenizer that a language gets, the same for `init` and for the commands that read data."""
+"""The tokenizer that a language gets, in `init` and in the commands that read data."""
 
 import spacy
 from spacy.language import Language
 
 from .runtime.errors import InputError
 
-TOKENIZER = "spacy_crf_ner.Tokenizer.v2"
+TOKENIZER = "spacy_crf_ner.Tokenizer.v3"
+# What that one becomes if the gold needs every cut. Data is read with it, to keep all span edges.
+_FINEST_TOKENIZER = "spacy_crf_ner.Tokenizer.v2"
 
 
 def check_language(lang: str) -> None:
@@ -18,6 +20,6 @@ def check_language(lang: str) -> None:
 
 
 def blank_pipeline(lang: str) -> Language:
-    """An empty pipeline with the tokenizer of the configs that `init` writes."""
+    """An empty pipeline with the finest tokens that a config from `init` can learn to make."""
     check_language(lang)
-    return spacy.blank(lang, config={"nlp": {"tokenizer": {"@tokenizers": TOKENIZER}}})
+    return spacy.blank(lang, config={"nlp": {"tokenizer": {"@tokenizers": _FINEST_TOKENIZER}}})

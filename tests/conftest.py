@@ -46,12 +46,12 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(
-    scope="session", params=[("BIO", 1), ("BILUO", 1), ("BIO", 2), ("BILUO", 2)], ids=str
+    scope="session", params=[("BIO", "spacy.Tokenizer.v1"), ("BILUO", toy.OURS)], ids=str
 )
 def either_scheme(request):
     """A trained pipeline. Tests must not change it."""
-    scheme, version = request.param
-    return toy.train(toy.blank(scheme=scheme, version=version))
+    scheme, tokenizer = request.param
+    return toy.train(toy.blank(scheme=scheme, tokenizer=tokenizer))
 
 
 @pytest.fixture(scope="session")

@@ -38,7 +38,7 @@ def examples(nlp, key="sc"):
 def blank(**config):
     fix_random_seed(0)
     nlp = blank_pipeline("en")
-    nlp.add_pipe("crf_spans", config={"model": toy.SMALL_V2, **config})
+    nlp.add_pipe("crf_spans", config={"model": toy.SMALL, **config})
     return nlp
 
 

@@ -3,6 +3,7 @@
 import random
 import re
 from itertools import product
+from unittest import mock
 
 import spacy
 import torch
@@ -10,10 +11,11 @@ from spacy.tokens import DocBin
 from spacy.training import Example
 from thinc.api import Adam, fix_random_seed
 
-from spacy_crf_ner.languages import blank_pipeline
+from spacy_crf_ner.training.regularizers import Regularizers
 
-SMALL = {"@architectures": "spacy_crf_ner.BiLstmCrf.v1", "hidden_width": 20, "word_width": 16}
-SMALL_V2 = {**SMALL, "@architectures": "spacy_crf_ner.BiLstmCrf.v2"}
+SMALL = {"@architectures": "spacy_crf_ner.BiLstmCrf.v2", "hidden_width": 20, "word_width": 16}
+NO_REGULARIZERS = dict.fromkeys(Regularizers._fields, 0)
+OURS, FINEST = "spacy_crf_ner.Tokenizer.v3", "spacy_crf_ner.Tokenizer.v2"
 PEOPLE = ["Ada Brook", "Ben Okafor", "Chloe", "Dev Anand Rao"]
 PLACES = ["Lyon", "Porto", "New Delhi", "Oslo"]
 FRAMES = ["{0} moved to {1} .", "We saw {1} with {0} .", "In {1} , nobody knew {0} well ."]
@@ -43,10 +45,11 @@ def examples(nlp, marked=MARKED):
 TEXTS = [re.sub(r"\[([^|]*)\|\w+\]", r"\1", marked) for marked in MARKED]
 
 
-def blank(seed=0, lang="en", version=1, **config):
+def blank(seed=0, lang="en", tokenizer="spacy.Tokenizer.v1", **config):
+    """The default component but for its size, by default on spaCy's own tokenizer."""
     fix_random_seed(seed)
-    nlp = spacy.blank(lang) if version == 1 else blank_pipeline(lang)
-    nlp.add_pipe("crf_ner", config={"model": SMALL if version == 1 else SMALL_V2, **config})
+    nlp = spacy.blank(lang, config={"nlp": {"tokenizer": {"@tokenizers": tokenizer}}})
+    nlp.add_pipe("crf_ner", config={"model": SMALL, **config})
     return nlp
 
 
@@ -88,7 +91,10 @@ def weights(nlp, name="crf_ner"):
 
 
 def loss(nlp, data):
-    return nlp.update(data, sgd=False)["crf_ner"]
+    """Of the Examples as they stand, with no regularizer. The gradients accumulate."""
+    pipe = nlp.get_pipe("crf_ner")
+    with mock.patch.object(pipe, "_regularizers", NO_REGULARIZERS):
+        return nlp.update(data, sgd=False)["crf_ner"]
 
 
 def save(path, marked, lang="en"):

@@ -1,10 +1,11 @@
-"""The registered architectures. What a name builds never changes: register a `.v2` instead."""
+"""The registered architectures. A saved model keeps its own shape, whatever they build now."""
 
 from spacy.util import registry
 
 from ..runtime.sizes import Sizes
+from .encoders import Tok2Vec
 from .initialization import Settings
-from .model import CrfModel, Tok2Vec, build_model
+from .model import CrfModel, build_model
 
 
 @registry.architectures("spacy_crf_ner.BiLstmCrf.v1")
@@ -32,7 +33,7 @@ def build_bilstm_crf_v2(
     static_vectors: bool = False,
     subwords: str | None = None,
     memory: bool = True,
-    learn_rate_scale: float = 1.0,
+    learn_rate_scale: float | None = None,
     mixed_precision: bool = False,
 ) -> CrfModel:
     """Also reads past markup, accents and odd casing, and remembers a name within a Doc.
@@ -53,14 +54,14 @@ def build_bilstm_crf_v2(
 def build_tok2vec_crf(
     tok2vec: Tok2Vec,
     hidden_width: int = 128,
-    learn_rate_scale: float = 1.0,
+    learn_rate_scale: float | None = None,
     mixed_precision: bool = False,
 ) -> CrfModel:
     """A BiLSTM-CRF on any encoder or listener. `hidden_width=0` puts the CRF straight on top."""
     if hidden_width < 0:
         raise ValueError(f"hidden_width must be 0 or more, got {hidden_width}.")
     return build_model(
-        Settings(Sizes(hidden_width=hidden_width)),
+        Settings(Sizes(hidden_width=hidden_width, version=2)),
         tok2vec=tok2vec,
         learn_rate_scale=learn_rate_scale,
         mixed_precision=mixed_precision,

@@ -10,7 +10,7 @@ from ..network.module import BiLstmCrf
 from ..runtime.batch import Batch, read_batch
 from ..runtime.chains import Chains
 from ..runtime.gaps import Gap
-from ..runtime.recutting import recut
+from ..runtime.recutting import in_pieces
 from ..runtime.sizes import Sizes
 from ..runtime.tags import TagSet
 from ..runtime.tokens import Tokens
@@ -18,7 +18,6 @@ from ..runtime.vectors import static_vectors
 from .subwords import make_subword_table
 
 _BIGRAM_WIDTH, _MLP_WIDTH, _CASING_WIDTH = 32, 64, 8
-_COARSE_SHARE = 0.002
 
 
 class Settings(NamedTuple):
@@ -44,14 +43,11 @@ def new_module(settings: Settings, data: TrainingData, *, encoder_width: int) ->
         sizes = replace(sizes, chain_tags=len(data.tags.chain))
     if _is_characters(data.predicted) if settings.bigrams is None else settings.bigrams:
         sizes = replace(sizes, bigram_width=_BIGRAM_WIDTH, mlp_width=_MLP_WIDTH)
-    elif sizes.version > 1:  # One character says little of a passage's case, or of a name.
+    elif sizes.version > 1 and sizes.word_width:
+        # Only for words: one character says little of a passage's case, or of a name.
         label_tags = len(data.tags.prefixes) if settings.memory else 0
         sizes = replace(sizes, casing_width=_CASING_WIDTH, label_tags=label_tags)
-    batch = read_batch(data.predicted, sizes)
-    if sizes.casing_width and (pieces := recut(batch)):
-        # A few are no sign of another tokenizer: "½" reads as three pieces.
-        coarse = (np.diff(pieces[1]) > 1).mean() > _COARSE_SHARE
-        sizes = replace(sizes, coarse_tokens=bool(coarse))
+    batch = in_pieces(read_batch(data.predicted, sizes), sizes)
     table = None if settings.subwords is None else make_subword_table(settings.subwords)
     if table is not None:
         sizes = replace(sizes, vector_width=table.vectors.shape[1], subwords=True)

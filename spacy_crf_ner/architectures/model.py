@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from spacy.tokens import Doc, Span
 from thinc.api import Model, PyTorchWrapper_v3, torch2xp, xp2torch
-from thinc.types import ArgsKwargs, Floats2d
+from thinc.types import ArgsKwargs
 from torch import Tensor
 
 from ..network import storage
@@ -17,12 +17,12 @@ from ..network.module import BiLstmCrf
 from ..network.noise import Noise
 from ..runtime.batch import Batch, read_batch
 from ..runtime.component import HostScores
+from ..runtime.recutting import in_pieces
 from ..runtime.sizes import Sizes
 from ..runtime.tokens import Tokens
+from .encoders import Tok2Vec, encode, is_transformer
 from .initialization import Settings, TrainingData, learn_text, new_module
 from .shim import CrfShim
-
-Tok2Vec = Model[list[Doc], list[Floats2d]]
 
 
 class Inputs(NamedTuple):
@@ -31,6 +31,7 @@ class Inputs(NamedTuple):
     batch: Batch
     tokens: Tokens  # Only another encoder reads these.
     noise: Noise = Noise()
+    upstream: Any = None  # the component that its listener hears
 
 
 class Scores(NamedTuple):
@@ -55,7 +56,7 @@ def build_model(
     settings: Settings,
     *,
     tok2vec: Tok2Vec | None = None,
-    learn_rate_scale: float = 1.0,
+    learn_rate_scale: float | None = None,
     mixed_precision: bool = False,
 ) -> CrfModel:
     if mixed_precision and not torch.cuda.is_available():
@@ -73,6 +74,7 @@ def build_model(
         deserialize_model=storage.from_bytes,
     )
     shim.learn_rate_scale = learn_rate_scale
+    shim.on_transformer = tok2vec is not None and is_transformer(tok2vec)
     wrapper.shims[0] = shim
     wrapper.attrs["dropout_rate"] = 0.0
     return Model(
@@ -108,7 +110,7 @@ def knows_words(model: CrfModel, span: Span) -> bool:
     """Whether training met each of the span's words. Only a model's own embedder can say."""
     module = shim_of(model).module
     tokens = Tokens([span], hide_markup=module.sizes.version > 1)  # type: ignore[list-item]
-    return module.knows(read_batch(tokens, module.sizes))
+    return module.knows(in_pieces(read_batch(tokens, module.sizes), module.sizes))
 
 
 def learn_new_text(model: CrfModel, batch: Batch, gold: Tokens) -> None:
@@ -119,13 +121,13 @@ def learn_new_text(model: CrfModel, batch: Batch, gold: Tokens) -> None:
         shim_of(model).weights_changed()
 
 
-def host_scores(model: CrfModel, batch: Batch, tokens: Tokens) -> HostScores:
+def host_scores(model: CrfModel, batch: Batch, tokens: Tokens, upstream: Any = None) -> HostScores:
     """The scores for prediction: from the runtime on a CPU, and from torch on any other device."""
     shim = shim_of(model)
     if not shim.module.transitions.is_cpu:
-        scores = model.predict(Inputs(batch, tokens))
+        scores = model.predict(Inputs(batch, tokens, upstream=upstream))
         return HostScores(*(tensor.numpy(force=True) for tensor in scores[:4]))
-    encoded, _ = _encode(model, tokens, is_train=False)
+    encoded, _ = _encode(model, tokens, is_train=False, upstream=upstream)
     if encoded is not None:
         encoded = np.ascontiguousarray(model.ops.to_numpy(encoded), np.float32)
     return shim.network(len(batch.word_of)).scores(batch, encoded)
@@ -157,8 +159,8 @@ def _forward(
         tokens = Tokens(inputs, hide_markup=module.sizes.version > 1)
         noise = Noise(dropout=wrapper.attrs["dropout_rate"] if is_train else 0.0)
         inputs = Inputs(read_batch(tokens, module.sizes), tokens, noise)
-    batch, tokens, noise = inputs
-    encoded, backprop_encoder = _encode(model, tokens, is_train)
+    batch, tokens, noise, upstream = inputs
+    encoded, backprop_encoder = _encode(model, tokens, is_train, upstream)
     if not len(batch.word_of):
         start, transitions, end = (scores.detach() for scores in module.all_transitions)
         scores = Scores(transitions[:0], start, transitions, end, batch.offsets, end.new_zeros(2))
@@ -168,26 +170,12 @@ def _forward(
     return scores, lambda d_scores: backprop_encoder(backprop_network(d_scores))
 
 
-def _encode(model: CrfModel, tokens: Tokens, is_train: bool) -> tuple[Any, Callable[[Any], Any]]:
-    """Another encoder's rows for the kept tokens."""
+def _encode(
+    model: CrfModel, tokens: Tokens, is_train: bool, upstream: Any
+) -> tuple[Any, Callable[[Any], Any]]:
     if has_own_embedder(model):
         return None, lambda _: []
-    if not tokens.doc_starts[-1]:  # A transformer's listener fails on a batch with no token.
-        return None, lambda _: []
-    outputs, backprop = model.layers[1](tokens.docs, is_train)
-    xp = model.ops.xp
-    # A transformer gives an empty Doc no columns either.
-    filled = [output for output in outputs if len(output)]
-    rows, positions = xp.concatenate(filled), xp.asarray(tokens.positions)
-
-    def backprop_rows(d_kept: Any) -> Any:
-        # Called even with no gradient: a shared encoder learns only once its last listener reports.
-        d_rows = xp.zeros_like(rows)
-        if d_kept is not None:
-            d_rows[positions] = d_kept
-        return backprop(xp.split(d_rows, tokens.doc_starts[1:-1].tolist()))
-
-    return rows if len(rows) == len(positions) else rows[positions], backprop_rows
+    return encode(model.layers[1], tokens, is_train=is_train, upstream=upstream)
 
 
 def _convert_inputs(

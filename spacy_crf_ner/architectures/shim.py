@@ -6,7 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 import torch
-from thinc.api import Optimizer, PyTorchShim, get_torch_default_device, xp2torch
+from thinc.api import Optimizer, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
 from thinc.types import ArgsKwargs
 from torch import Tensor
 
@@ -14,6 +14,7 @@ from ..network.module import BiLstmCrf
 from ..network.storage import to_arrays
 from ..runtime.kernels import choose_kernels
 from ..runtime.network import Network
+from .learning_rate import default_scale
 
 _version = attrgetter("_version")
 
@@ -35,7 +36,8 @@ class CrfShim(PyTorchShim):
 
     _model: BiLstmCrf
     _snapshot: _Snapshot | None = None
-    learn_rate_scale = 1.0
+    learn_rate_scale: float | None = None
+    on_transformer = False
 
     @property
     def module(self) -> BiLstmCrf:
@@ -64,12 +66,19 @@ class CrfShim(PyTorchShim):
         with torch.no_grad(), torch.autocast("cuda", enabled=self._mixed_precision):
             return self._model(*inputs.args, **inputs.kwargs)
 
+    @torch.no_grad()
     def finish_update(self, optimizer: Optimizer) -> None:
-        def step(key: tuple[int, str], weights: Any, gradient: Any) -> Any:
-            own_key = self._key(key[1], weights.shape)
-            return optimizer(own_key, weights, gradient, lr_scale=self.learn_rate_scale)
-
-        super().finish_update(step)  # type: ignore[arg-type]
+        """In place. Thinc's rebinds each parameter to a tensor that keeps the old one alive."""
+        scale = self.learn_rate_scale
+        if scale is None:
+            scale = default_scale(optimizer, on_transformer=self.on_transformer)
+        for name, parameter in self._model.named_parameters():
+            if parameter.grad is not None:
+                weights, gradient = torch2xp(parameter.data), torch2xp(parameter.grad)
+                key = self._key(name, parameter.shape)
+                updated, _ = optimizer(key, weights, gradient, lr_scale=scale)  # type: ignore[arg-type]
+                parameter.copy_(xp2torch(updated, device=parameter.device))
+                parameter.grad.zero_()
         self.weights_changed()
 
     @contextmanager

@@ -35,14 +35,16 @@ from ..runtime.component import Component, HostScores
 from ..runtime.errors import InputError
 from ..runtime.fine_tokenizer import FineTokenizer
 from ..runtime.kernels import Solver
+from ..runtime.recutting import in_pieces, recut
 from ..runtime.saved_format import Header, damaged, read_header, read_parts, write_header
 from ..runtime.sizes import Sizes
 from ..runtime.tags import TagSet
 from ..runtime.tokenizer import WORDS_FOR_CHARACTERS, bypassing_characters
 from ..runtime.tokens import Tokens
 from ..training.alignment import Alignment, finely_cut
+from ..training.gold import with_annotated_passages
 from ..training.regularizers import Regularizers, check_regularizers, choose_regularizers
-from ..training.targets import PreparedExamples, Targets, crf_loss, in_pieces
+from ..training.targets import PreparedExamples, Targets, crf_loss, in_chunks, merge_pieces
 
 _GPU_BATCH_TOKENS = 250_000
 
@@ -50,7 +52,7 @@ _GPU_BATCH_TOKENS = 250_000
 class CrfPipe(Component, TrainablePipe):
     """The model gives scores. A subclass says which tags the rules and the gold allow."""
 
-    _fine_tokenizer: FineTokenizer | None = None
+    _nlp: Language | None = None
 
     def __init__(
         self,
@@ -97,22 +99,24 @@ class CrfPipe(Component, TrainablePipe):
         if not any(len(eg.predicted) for eg in examples):
             return losses
         self._require_weights()
-        regularizers = choose_regularizers(self._regularizers, drop)
+        regularizers = choose_regularizers(self._regularizers)
         alignment = self._align(examples)
         batch = read_batch(alignment.predicted, self._sizes)
-        learn_new_text(self.model, batch, alignment.gold)
+        learn_new_text(self.model, in_pieces(batch, self._sizes), alignment.gold)
         batch, targets = self._prepare(batch, alignment, regularizers)
         set_dropout_rate(self.model, drop)
         # A listener must see the whole batch, and once.
-        pieces = (
-            in_pieces(batch, targets, self._tags)
+        chunks = (
+            in_chunks(batch, targets, self._tags)
             if has_own_embedder(self.model)
             else [(batch, targets)]
         )
-        for piece, piece_targets in pieces:
-            inputs = Inputs(piece, alignment.predicted, regularizers.noise(drop))
+        for chunk, chunk_targets in chunks:
+            pieces, piece_starts = recut(chunk, self._sizes) or (chunk, None)
+            inputs = Inputs(pieces, alignment.predicted, regularizers.noise(drop))
             scores, backprop = self.model.begin_update(inputs)
-            loss, d_scores = self.get_loss(PreparedExamples(examples, piece_targets), scores)
+            prepared = PreparedExamples(examples, chunk_targets, piece_starts)
+            loss, d_scores = self.get_loss(prepared, scores)
             backprop(d_scores)
             losses[self.name] += loss
             for task, value in zip(("word", "tag"), scores.auxiliary_losses.tolist(), strict=True):
@@ -128,13 +132,15 @@ class CrfPipe(Component, TrainablePipe):
         if not len(scores.emissions):
             return 0.0, scores
         if isinstance(examples, PreparedExamples):
-            targets = examples.targets
+            targets, piece_starts = examples.targets, examples.piece_starts
         else:
-            targets = self._targets(self._align(list(examples)))
+            targets, piece_starts = self._targets(self._align(list(examples))), None
         leaves = [score.detach().requires_grad_() for score in scores[:4]]
         with torch.enable_grad():
-            lattice = Lattice._make([*leaves, scores.offsets, None]).under(self._tags.chain.legal)
-            loss = crf_loss(lattice, targets, self._tags)
+            lattice = Lattice._make([*leaves, scores.offsets, None])
+            if piece_starts is not None:
+                lattice = merge_pieces(lattice, piece_starts, self._tags)
+            loss = crf_loss(lattice.under(self._tags.chain.legal), targets, self._tags)
         return loss.item(), Scores._make([*torch.autograd.grad(loss, leaves), *scores[4:]])
 
     def finish_update(self, sgd: Optimizer) -> None:
@@ -199,19 +205,30 @@ class CrfPipe(Component, TrainablePipe):
                 f"'{self.name}' cannot share a GPU between processes. Use n_process=1 with a "
                 "larger batch_size, or call spacy.require_cpu() before loading the pipeline."
             )
-        return host_scores(self.model, batch, tokens)
+        return host_scores(self.model, batch, tokens, self._upstream())
 
     def _solver(self) -> Solver:
         return DeviceSolver(shim_of(self.model).device) if self._on_gpu else super()._solver()
 
-    def _follow_tokenizer(self, nlp: Language) -> None:
-        if isinstance(nlp.tokenizer, FineTokenizer) and not nlp.tokenizer.characters:
-            self._fine_tokenizer = nlp.tokenizer
+    def _attach(self, nlp: Language) -> None:
+        """Training needs the pipeline's tokenizer, and a listener the component that it hears."""
+        self._nlp = nlp
+
+    def _upstream(self) -> Any:
+        """The `tok2vec` or `transformer` component that the model listens to, if any."""
+        if self._nlp is None or has_own_embedder(self.model):
+            return None
+        ours = set(self.model.walk())
+        pipes = (pipe for _, pipe in self._nlp.components)
+        return next((p for p in pipes if ours.intersection(getattr(p, "listeners", ()))), None)
 
     def _align(self, examples: list[Example]) -> Alignment:
-        if self._fine_tokenizer is not None and has_own_embedder(self.model):
-            examples = [finely_cut(example, self._fine_tokenizer) for example in examples]
-        return Alignment(examples, hide_markup=self._sizes.version > 1)
+        tokenizer = self._nlp and self._nlp.tokenizer
+        cuts_words = isinstance(tokenizer, FineTokenizer) and not tokenizer.characters
+        if cuts_words and has_own_embedder(self.model):
+            examples = [finely_cut(example, tokenizer) for example in examples]  # type: ignore[arg-type]
+        alignment = Alignment(examples, hide_markup=self._sizes.version > 1)
+        return with_annotated_passages(alignment, getattr(self, "spans_key", None))
 
     def _targets(self, alignment: Alignment) -> Targets:
         """What the gold says, with no technique applied."""
@@ -229,7 +246,7 @@ class CrfPipe(Component, TrainablePipe):
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         examples = list(get_examples())
         if nlp is not None:
-            self._follow_tokenizer(nlp)
+            self._attach(nlp)
         if nlp is not None and (found := bypassing_characters(nlp, (eg.y for eg in examples))):
             warnings.warn(
                 f"{self.name}: {len(found)} Docs are split into words. {WORDS_FOR_CHARACTERS}",

@@ -11,22 +11,19 @@ from spacy.language import Language
 from spacy.util import registry
 from thinc.api import Model
 
-from ..runtime.confidence import register_confidence
 from ..runtime.tokenizer import choose_tokenizer
 
 Scorer = Callable[..., dict[str, Any]]
-
-register_confidence()
 
 
 @Language.factory(
     "crf_ner",
     assigns=["doc.ents", "token.ent_iob", "token.ent_type", "doc.spans"],
     default_config={
-        "model": {"@architectures": "spacy_crf_ner.BiLstmCrf.v1"},
+        "model": {"@architectures": "spacy_crf_ner.BiLstmCrf.v2"},
         "scheme": "BIO",
         "threshold": 0.0,
-        "incorrect_spans_key": None,
+        "incorrect_spans_key": "incorrect_spans",
         "coverage": None,
         "regularizers": {},
         "scorer": {"@scorers": "spacy_crf_ner.ner_scorer.v1"},
@@ -57,7 +54,7 @@ def make_crf_ner(
         scorer=scorer,
         regularizers=regularizers,
     )
-    pipe._follow_tokenizer(nlp)
+    pipe._attach(nlp)
     return pipe
 
 
@@ -71,7 +68,7 @@ def make_crf_ner(
         "threshold": 0.0,
         "set_ents": False,
         "max_depth": 4,
-        "incorrect_spans_key": None,
+        "incorrect_spans_key": "incorrect_spans",
         "regularizers": {},
         "scorer": {"@scorers": "spacy_crf_ner.spans_scorer.v1"},
     },
@@ -105,7 +102,7 @@ def make_crf_spans(
         scorer=scorer,
         regularizers=regularizers,
     )
-    pipe._follow_tokenizer(nlp)
+    pipe._attach(nlp)
     return pipe
 
 
@@ -113,7 +110,7 @@ def make_crf_spans(
     "crf_segmenter",
     retokenizes=True,
     default_config={
-        "model": {"@architectures": "spacy_crf_ner.BiLstmCrf.v1", "bigrams": True},
+        "model": {"@architectures": "spacy_crf_ner.BiLstmCrf.v2", "bigrams": True},
         "regularizers": {},
         "scorer": {"@scorers": "spacy_crf_ner.segmenter_scorer.v1"},
     },
@@ -149,6 +146,11 @@ def make_tokenizer(characters: bool | None = None) -> Callable[[Language], Any]:
 @registry.tokenizers("spacy_crf_ner.Tokenizer.v2")
 def make_tokenizer_v2(characters: bool | None = None) -> Callable[[Language], Any]:
     return partial(choose_tokenizer, characters=characters, version=2)
+
+
+@registry.tokenizers("spacy_crf_ner.Tokenizer.v3")
+def make_tokenizer_v3(characters: bool | None = None) -> Callable[[Language], Any]:
+    return partial(choose_tokenizer, characters=characters, version=3)
 
 
 @registry.scorers("spacy_crf_ner.segmenter_scorer.v1")

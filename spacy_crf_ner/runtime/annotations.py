@@ -1,10 +1,10 @@
 """Writing predicted spans and their confidence to Docs."""
 
+from bisect import bisect
 from itertools import pairwise
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE
-from spacy.tokens import Span
+from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE, IDX, LENGTH
 
 from .confidence import scored_entities, store_scores
 from .entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
@@ -24,26 +24,32 @@ def over_all_tokens(spans: SpanArrays, tokens: Tokens) -> SpanArrays:
 def write_entities(
     tokens: Tokens, spans: SpanArrays, scores: np.ndarray, labels: tuple[str, ...], name: str
 ) -> None:
-    """Add `spans`, counted over all tokens, to the Docs. What was set before stays as it is."""
+    """Add `spans`, counted over all tokens and in order, to the Docs. Earlier entities stay."""
     values = tokens.table[:, :3].copy()
+    has_presets = bool((values[:, 0] == IOB_BEGIN).any())
     values[values[:, 0] == IOB_MISSING, :2] = IOB_OUTSIDE, 0
+    lefts, lasts = tokens.all(IDX), spans.ends - 1
+    rights = lefts[lasts] + tokens.all(LENGTH)[lasts]
+    keys = [
+        [left, right, labels[label]]
+        for left, right, label in SpanArrays(lefts[spans.starts], rights, spans.labels).tuples()
+    ]
     # A loop over the entities is as quick as array operations on a batch, and quicker on one Doc.
     rows, all_scores, index = spans.tuples(), scores.tolist(), 0
     for doc, (offset, stop) in zip(tokens.docs, pairwise(tokens.doc_starts.tolist()), strict=True):
-        found, found_keys, first = [], [], index
+        first = index
         while index < len(rows) and rows[index][0] < stop:
             start, end, label = rows[index]
-            found.append(span := Span(doc, start - offset, end - offset, labels[label]))
-            found_keys.append([span.start_char, span.end_char, labels[label]])
-            values[start] = IOB_BEGIN, span.label, 0
+            label_id = doc.vocab.strings.add(labels[label])
+            values[start] = IOB_BEGIN, label_id, 0
             for token in range(start + 1, end):
-                values[token] = IOB_INSIDE, span.label, 0
+                values[token] = IOB_INSIDE, label_id, 0
             index += 1
-        found_scores = all_scores[first:index]
-        if name in doc.spans.data:
-            # Run again, the pipe takes its earlier entities for presets. They keep their scores.
-            both = sorted([*scored_entities(doc, name), *zip(found, found_scores, strict=True)])
-            found, found_scores = [span for span, _ in both], [score for _, score in both]
-            found_keys = [[span.start_char, span.end_char, span.label_] for span in found]
+        doc_keys, doc_scores = keys[first:index], all_scores[first:index]
+        # Run again, the pipe takes its earlier entities for presets. They keep their scores.
+        for entity, score in scored_entities(doc, name) if has_presets else ():
+            place = bisect(doc_keys, key := [entity.start_char, entity.end_char, entity.label_])
+            doc_keys.insert(place, key)
+            doc_scores.insert(place, score)
         doc.from_array(_WRITTEN, values[offset:stop])  # type: ignore[arg-type]
-        store_scores(doc, name, found, found_keys, found_scores)
+        store_scores(doc, name, doc_keys, doc_scores)

@@ -37,7 +37,7 @@ class Batch(NamedTuple):
 
 
 def read_batch(tokens: Tokens, sizes: Sizes) -> Batch:
-    words, word_of = tokens.words
+    words, word_of = tokens.visible_words
     if not tokens.keeps_all:
         word_of = word_of[tokens.positions]
     if sizes.version > 1:

@@ -1,6 +1,7 @@
 """What every component does to predict: batch the Docs, and turn them into a lattice."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,17 @@ class HostScores(NamedTuple):
     start: np.ndarray
     transitions: np.ndarray
     end: np.ndarray
+
+
+def token_scores(
+    score: Callable[[Batch], HostScores], batch: Batch, sizes: Sizes, tags: TagSet
+) -> HostScores:
+    """With a row for each token, also for one that the network reads in pieces."""
+    if (pieces := recut(batch, sizes)) is None:
+        return score(batch)
+    scores = score(pieces[0])
+    merged = merge_emissions(scores.emissions, scores.transitions, pieces[1], tags)
+    return scores._replace(emissions=merged)
 
 
 def legal_lattice(
@@ -91,14 +103,8 @@ class Component:
         return Tokens(docs, hide_markup=self._sizes.version > 1)
 
     def _lattice(self, tokens: Tokens, allowed: np.ndarray | None) -> HostLattice:
-        sizes = self._sizes
-        batch = read_batch(tokens, sizes)
-        if sizes.casing_width and not sizes.coarse_tokens and (pieces := recut(batch)):
-            scores = self._scores(pieces[0], tokens)
-            merged = merge_emissions(scores.emissions, scores.transitions, pieces[1], self._tags)
-            scores = scores._replace(emissions=merged)
-        else:
-            scores = self._scores(batch, tokens)
+        batch, score = read_batch(tokens, self._sizes), partial(self._scores, tokens=tokens)
+        scores = token_scores(score, batch, self._sizes, self._tags)
         return legal_lattice(scores, tokens.offsets, self._tags, allowed)
 
     def _solver(self) -> Solver:

@@ -3,7 +3,6 @@
 from enum import IntEnum
 
 import numpy as np
-from spacy.attrs import SPACY
 
 from .markup import Role
 from .tokens import Tokens
@@ -26,7 +25,7 @@ def read_gaps(tokens: Tokens, joins: np.ndarray) -> np.ndarray:
     `joins` says of each kept token whether it forms a compound with the one before, if they touch.
     """
     gaps = np.zeros(len(tokens) + 1, np.int8)
-    gaps[1:] = tokens.kept(SPACY)
+    gaps[1:] = tokens.spaces if tokens.keeps_all else tokens.spaces[tokens.positions]
     if not tokens.keeps_all:
         words, word_of = tokens.words
         hidden = tokens.roles.nonzero()[0]
@@ -34,7 +33,7 @@ def read_gaps(tokens: Tokens, joins: np.ndarray) -> np.ndarray:
         kinds, kind_of = np.unique(word_of[hidden], return_inverse=True)
         breaks = np.array([words[kind].splitlines() != [words[kind]] for kind in kinds.tolist()])
         breaks = (breaks[kind_of] & (roles == Role.SPACE)) | (roles >= Role.LINE_BREAK)
-        gaps[following[(roles == Role.SPACE) | (tokens.all(SPACY)[hidden] != 0)]] = Gap.SPACE
+        gaps[following[(roles == Role.SPACE) | tokens.spaces[hidden]]] = Gap.SPACE
         gaps[following[breaks]] = Gap.LINE_BREAK
     gaps[:-1][joins & (gaps[:-1] == Gap.NONE.value)] = Gap.JOINED.value
     gaps[tokens.offsets] = Gap.EDGE.value

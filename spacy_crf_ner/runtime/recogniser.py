@@ -1,6 +1,7 @@
 """Docs to entities, with their probabilities."""
 
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +29,7 @@ class Prediction(NamedTuple):
     rules: np.ndarray | None
     lattice: HostLattice  # under the rules, and at the pipe's temperature
     solver: Solver
+    embedded: "Prediction | None" = None  # for the prose in comments and attributes
 
     def token_doubts(self) -> np.ndarray:
         """For each kept token, the probability that its likeliest tag is wrong, for any label."""
@@ -58,7 +60,15 @@ class BaseRecogniser(Component):
 
     def predict(self, docs: Iterable[Doc]) -> Prediction:
         tokens = self._read(list(docs))
-        presets = preset_spans(tokens) if self.spans_key is None else None
+        return self._predict(tokens, preset_spans(tokens) if self.spans_key is None else None)
+
+    def _predict(self, tokens: Tokens, presets: SpanArrays | None) -> Prediction:
+        prediction = self._decode(tokens, presets)
+        if (embedded := tokens.embedded(presets)) is None:
+            return prediction
+        return prediction._replace(embedded=self._decode(embedded, None))
+
+    def _decode(self, tokens: Tokens, presets: SpanArrays | None) -> Prediction:
         rules = self._rules(tokens, presets)
         lattice, solver = self._lattice(tokens, rules), self._solver()
         spans = self._tags.decode(solver.best_path(lattice))
@@ -75,13 +85,29 @@ class BaseRecogniser(Component):
         return docs
 
     def set_annotations(self, docs: Iterable[Doc], scores: Prediction) -> None:
-        spans, confidence, tokens = scores[:3]
+        tokens = scores.tokens
         if (docs := list(docs)) != tokens.docs:
             tokens = self._read(docs)
+        spans, confidence = self._above_threshold(scores)
+        if scores.embedded is not None:
+            inner, inner_confidence = self._above_threshold(scores.embedded)
+            # An entity around a tag takes the place of any inside it.
+            free = ~np.isin(inner.starts, spans.tokens()[0] if self.spans_key is None else ())
+            spans = SpanArrays(*np.concatenate([spans, inner.select(free)], axis=1))
+            order = spans.starts.argsort(kind="stable")
+            spans, confidence = (
+                spans.select(order),
+                np.append(confidence, inner_confidence[free])[order],
+            )
+        self._write(tokens, spans, confidence)
+
+    def _above_threshold(self, prediction: Prediction) -> tuple[SpanArrays, np.ndarray]:
+        """The spans, counted over all tokens, and their confidence."""
+        spans, confidence, tokens = prediction[:3]
         if threshold := self.cfg["threshold"]:
             sure = confidence >= threshold
             spans, confidence = spans.select(sure), confidence[sure]
-        self._write(tokens, over_all_tokens(spans, tokens), confidence)
+        return over_all_tokens(spans, tokens), confidence
 
     def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
         """Every span that is at least this likely to be an entity, in the order of the text.
@@ -92,19 +118,28 @@ class BaseRecogniser(Component):
             raise ValueError(
                 f"min_probability must be above 0 and at most 1, got {min_probability}."
             )
-        lattice, tokens, presets = self._reconsider(doc)
-        spans, probabilities = likely_spans(lattice, self._tags, min_probability, self._solver())
+        prediction, presets = self._predict_again(doc)
         taken = {index for span in presets for index in range(span.start, span.end)}
-        found = zip(self._to_spans(spans, tokens), probabilities.tolist(), strict=True)
-        candidates = [pair for pair in found if pair[0].start not in taken]
-        candidates += [(span, 1.0) for span in presets]
+        candidates = [(span, 1.0) for span in presets]
+        for part in filter(None, (prediction, prediction.embedded)):
+            spans, probabilities = likely_spans(
+                part.lattice, part.tags, min_probability, part.solver
+            )
+            found = zip(self._to_spans(spans, part.tokens), probabilities.tolist(), strict=True)
+            candidates += [pair for pair in found if pair[0].start not in taken]
         return sorted(candidates, key=lambda pair: (pair[0].start, pair[0].end, -pair[1]))
 
-    def _reconsider(self, doc: Doc) -> tuple[HostLattice, Tokens, list[Span]]:
-        """The Doc's lattice, and the presets that it is under."""
+    def _predict_again(self, doc: Doc) -> tuple[Prediction, list[Span]]:
+        """As if this pipe had not run on the Doc yet. Also returns the entities that others set."""
         tokens = self._read([doc])
-        lattice = self._lattice(tokens, self._rules(tokens, None))
-        return lattice.at_temperature(self._temperature), tokens, []
+        if self.spans_key is not None:
+            return self._predict(tokens, None), []
+        own, marked = (
+            {span.start for span, _ in scored_entities(doc, self.name)},
+            marked_spans(tokens),
+        )
+        prediction = self._predict(tokens, marked.select(~np.isin(marked.starts, list(own))))
+        return prediction, [entity for entity in doc.ents if entity.start not in own]
 
     def _to_spans(self, spans: SpanArrays, tokens: Tokens) -> list[Span]:
         return [
@@ -123,34 +158,34 @@ class Recogniser(BaseRecogniser):
     def nbest(self, doc: Doc, n: int) -> list[tuple[list[Span], float]]:
         """The `n` likeliest readings of the Doc, best first, each with its probability.
 
-        Each reading holds the Doc's presets too. The Doc is not changed.
+        Each holds the presets too, and the likeliest entities of comments and attributes.
+        The Doc is not changed.
         """
         if n < 1:
             raise ValueError(f"n must be at least 1, got {n}.")
-        lattice, tokens, presets = self._reconsider(doc)
+        prediction, presets = self._predict_again(doc)
+        tokens, embedded = prediction.tokens, prediction.embedded
+        inner = self._to_spans(embedded.spans, embedded.tokens) if embedded else []
         if not len(tokens):
-            return [(list(presets), 1.0)]
+            return [(_without_overlaps(presets, inner), 1.0)]
         return [
-            (self._beside_presets(self._tags.decode(path), tokens, presets), probability)
-            for path, probability in best_readings(lattice, n, choose_kernels())
+            (_without_overlaps(presets, self._to_spans(self._tags.decode(path), tokens), inner), p)
+            for path, p in best_readings(prediction.lattice, n, choose_kernels())
         ]
-
-    def _reconsider(self, doc: Doc) -> tuple[HostLattice, Tokens, list[Span]]:
-        """The Doc's lattice and presets, as if this pipe had not run on it yet."""
-        tokens = self._read([doc])
-        own = {span.start for span, _ in scored_entities(doc, self.name)}
-        marked = marked_spans(tokens)
-        rules = self._rules(tokens, marked.select(~np.isin(marked.starts, list(own))))
-        lattice = self._lattice(tokens, rules).at_temperature(self._temperature)
-        return lattice, tokens, [entity for entity in doc.ents if entity.start not in own]
-
-    def _beside_presets(self, spans: SpanArrays, tokens: Tokens, presets: list[Span]) -> list[Span]:
-        taken = {index for span in presets for index in range(span.start, span.end)}
-        found = [span for span in self._to_spans(spans, tokens) if span.start not in taken]
-        return sorted(found + presets, key=lambda span: span.start)
 
     def _rules(self, tokens: Tokens, presets: SpanArrays | None) -> np.ndarray | None:
         return rules_mask(tokens, self._tags, presets, self._label_indices)
 
     def _write(self, tokens: Tokens, spans: SpanArrays, confidence: np.ndarray) -> None:
         write_entities(tokens, spans, confidence, self._tags.labels, self.name)
+
+
+def _without_overlaps(*groups: list[Span]) -> list[Span]:
+    """In the order of the text. A span gives way to one of an earlier group."""
+    taken: set[int] = set()
+    spans = []
+    for span in chain(*groups):
+        if span.start not in taken:
+            spans.append(span)
+            taken.update(range(span.start, span.end))
+    return sorted(spans, key=lambda span: span.start)

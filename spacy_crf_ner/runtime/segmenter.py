@@ -20,9 +20,11 @@ class Segmenter(Component):
     def predict(self, docs: Iterable[Doc]) -> list[np.ndarray]:
         """For each Doc, which of its tokens start a word or are whitespace or markup."""
         tokens = self._read(list(docs))
-        path = self._solver().best_path(self._lattice(tokens, self._rules(tokens)))
-        starts = tokens.roles != 0
-        starts[over_all_tokens(self._tags.decode(path), tokens).starts] = True
+        starts = np.ones(tokens.doc_starts[-1], bool)
+        for part in filter(None, (tokens, tokens.embedded())):
+            path = self._solver().best_path(self._lattice(part, self._rules(part)))
+            starts[part.positions] = False
+            starts[over_all_tokens(self._tags.decode(path), part).starts] = True
         return np.split(starts, tokens.doc_starts[1:-1])
 
     def _annotate(self, docs: list[Doc]) -> list[Doc]:

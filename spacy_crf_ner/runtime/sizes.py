@@ -23,7 +23,7 @@ class Sizes:
     label_tags: int = 0
     # Whether the vectors come from the model's own table of subwords, and not from the vocabulary.
     subwords: bool = False
-    # Whether training read tokens that `Tokenizer.v2` would cut, so that prediction must too.
+    # Whether it reads a coarse token whole, and not in pieces. Only format 2 has such models.
     coarse_tokens: bool = False
     # How many tags a chain has, if each label has chains of its own. They share their transitions.
     chain_tags: int = 0

@@ -5,12 +5,10 @@ tokens, and then `doc.to_json()` and `DocBin` raise an IndexError.
 """
 
 import struct
-from collections.abc import Callable
 from typing import Any
 
 import srsly
 from spacy.tokens import Doc, Span, SpanGroup
-from spacy.tokens._dict_proxies import SpanGroups
 
 # A span as `SpanGroup.to_bytes` stores it: id, kb_id, label, start, end, start_char, end_char.
 _STORED_SPAN = struct.Struct(">QQQllll")
@@ -48,19 +46,3 @@ def stable_group(doc: Doc, name: str, attrs: dict[str, Any], spans: Any) -> Stab
     group = StableGroup(doc, name=name, attrs=attrs, spans=spans)
     group.doc_length = len(doc)
     return group
-
-
-def keep_stable(is_ours: Callable[[str, SpanGroup], bool]) -> None:
-    """Have those groups stay stable when spaCy copies, joins or reads a Doc.
-
-    It builds plain groups then, and has no hook but the mapping that they are all put into.
-    """
-    set_item = SpanGroups.__setitem__
-
-    def set_stable_item(groups: SpanGroups, key: str, value: Any) -> None:
-        set_item(groups, key, value)
-        if type(group := groups.data[key]) is SpanGroup and is_ours(key, group):
-            stable = groups.data[key] = stable_group(group.doc, group.name, {}, [])
-            stable.from_bytes(group.to_bytes())
-
-    SpanGroups.__setitem__ = set_stable_item  # type: ignore[method-assign,assignment]

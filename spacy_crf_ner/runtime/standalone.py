@@ -15,7 +15,6 @@ from spacy.vocab import Vocab
 
 from .batch import Batch
 from .component import Component, HostScores
-from .confidence import register_confidence
 from .kernels import choose_kernels
 from .network import Arrays, Network
 from .recogniser import Recogniser, check_threshold
@@ -29,7 +28,6 @@ from .tokens import Tokens
 
 def register(package: str) -> None:
     """Under the package's own names, so that several exports can live in one process."""
-    register_confidence()
     Language.factory(
         f"{package}_crf_ner",
         func=make_recogniser,
@@ -43,7 +41,7 @@ def register(package: str) -> None:
         default_config={"spans_key": "sc", "threshold": 0.0, "set_ents": False},
     )
     Language.factory(f"{package}_crf_segmenter", func=make_segmenter, retokenizes=True)
-    for version, make in enumerate((make_tokenizer_v1, make_tokenizer_v2), 1):
+    for version, make in enumerate((make_tokenizer_v1, make_tokenizer_v2, make_tokenizer_v3), 1):
         registry.tokenizers.register(f"{package}.Tokenizer.v{version}", func=make)
 
 
@@ -146,3 +144,7 @@ def make_tokenizer_v1(characters: bool | None = None) -> Any:
 
 def make_tokenizer_v2(characters: bool | None = None) -> Any:
     return partial(choose_tokenizer, characters=characters, version=2)
+
+
+def make_tokenizer_v3(characters: bool | None = None) -> Any:
+    return partial(choose_tokenizer, characters=characters, version=3)

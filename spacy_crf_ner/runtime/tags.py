@@ -72,6 +72,13 @@ class TagSet:
         # [labels, 4]: an entity's first, inner and last tag, and the tag of a one-token entity.
         roles = [0, 1, 1, 0] if scheme == "BIO" else [0, 1, 2, 3]
         self.roles = 1 + len(prefixes) * np.arange(len(labels))[:, None] + np.array(roles)
+        # [3, tags]: if a token with this tag is cut, the tags of its first, inner and last piece.
+        self.piece_tags = np.full((3, len(self.names)), OUTSIDE)
+        begin, inside, end, only = self.roles.T
+        self.piece_tags[:, begin] = begin, inside, inside
+        self.piece_tags[:, inside] = inside, inside, inside
+        self.piece_tags[:, end] = inside, inside, end
+        self.piece_tags[:, only] = begin, inside, end
         # [tags]: the label's index, or -1 for O.
         self.label_of = (np.arange(len(self.names)) - 1) // len(prefixes)
         # [tags]: whether the tag carries on the entity before it.

@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 from spacy.util import DummyTokenizer
 from spacy.vocab import Vocab
 
-from .fine_tokenizer import FineTokenizer
+from .fine_tokenizer import AdaptiveTokenizer, FineTokenizer
 
 _TOKEN = re.compile(r"(\S|\s+)( ?)")
 UNSPACED_LANGUAGES = ("zh", "ja", "th")
@@ -19,7 +19,9 @@ def choose_tokenizer(
 ) -> Callable[[str], Doc]:
     if characters is None:
         characters = nlp.lang in UNSPACED_LANGUAGES
-    if version > 1:
+    if version == 3:
+        return AdaptiveTokenizer(nlp.vocab, characters=characters)
+    if version == 2:
         return FineTokenizer(nlp.vocab, characters=characters)
     if characters:
         return CharacterTokenizer(nlp.vocab)

@@ -1,6 +1,7 @@
 """Two tokenizations of the same texts, matched by counting the characters that are not spaces."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -30,16 +31,21 @@ class Alignment:
             edges = [np.append(0, measure(tokens).cumsum()) for tokens in sides]
             differ = edges[0][self.predicted.doc_starts] != edges[1][self.gold.doc_starts]
             if not differ.any():
-                self.predicted_bounds, self.gold_bounds = (
-                    Bounds(before[tokens.positions], before[tokens.positions + 1])
-                    for before, tokens in zip(edges, sides, strict=True)
-                )
+                self._predicted_edges = edges[0]
+                self.predicted_bounds, self.gold_bounds = map(_bounds, sides, edges)
                 return
         example = examples[differ.argmax() - 1]
         raise ValueError(
             "An Example's two Docs must have the same text, apart from whitespace. Got "
             f"{example.predicted.text[:80]!r} and {example.reference.text[:80]!r}."
         )
+
+    def keeping(self, predicted: Tokens) -> "Alignment":
+        """The same alignment, with another choice of the predicted tokens kept."""
+        other = copy(self)
+        other.predicted = predicted
+        other.predicted_bounds = _bounds(predicted, self._predicted_edges)
+        return other
 
     def to_predicted(self, gold_spans: SpanArrays) -> tuple[SpanArrays, np.ndarray]:
         """The kept tokens that each span touches, and whether it holds each of them whole."""
@@ -67,6 +73,10 @@ def finely_cut(example: Example, tokenizer: Callable[[str], Doc]) -> Example:
         return example
     cut = tokenizer(doc.text)
     return example if len(cut) == len(doc) else Example(cut, example.reference)
+
+
+def _bounds(tokens: Tokens, edges: np.ndarray) -> Bounds:
+    return Bounds(edges[tokens.positions], edges[tokens.positions + 1])
 
 
 def _project(spans: SpanArrays, source: Bounds, target: Bounds) -> tuple[SpanArrays, np.ndarray]:

@@ -45,6 +45,18 @@ def gold_entities(alignment: Alignment, spans_key: str | None = None) -> GoldEnt
     return GoldEntities(original, projected, aligned, trimmed)
 
 
+def with_annotated_passages(alignment: Alignment, spans_key: str | None) -> Alignment:
+    """Training also reads each comment or attribute that holds a gold entity.
+
+    It reads no other, since an annotator who saw the rendered page never saw those.
+    """
+    if (embedded := alignment.predicted.embedded()) is None:
+        return alignment
+    gold = gold_entities(alignment.keeping(embedded), spans_key)
+    firsts = embedded.positions[gold.projected.starts[gold.aligned & ~gold.trimmed]]
+    return alignment.keeping(alignment.predicted.with_passages_at(firsts))
+
+
 def unknown_tokens(gold: Tokens, spans_key: str | None) -> np.ndarray:
     """The kept tokens whose annotation is missing.
 

@@ -23,9 +23,6 @@ class Regularizers(NamedTuple):
         return Noise(dropout, self.word_dropout, self.join_docs, *weights)
 
 
-NONE = Regularizers._make([0] * len(Regularizers._fields))
-
-
 def check_regularizers(settings: Mapping[str, Any]) -> None:
     for name, value in settings.items():
         if name not in Regularizers._fields:
@@ -35,7 +32,7 @@ def check_regularizers(settings: Mapping[str, Any]) -> None:
             raise ValueError(f"regularizers.{name} must lie from 0 to {most}, got {value!r}.")
 
 
-def choose_regularizers(settings: Mapping[str, Any], dropout: float) -> Regularizers:
-    """One that has no setting takes its default if there is dropout, and is off if not."""
+def choose_regularizers(settings: Mapping[str, Any]) -> Regularizers:
+    """One that has no setting takes its default."""
     given = {name: value for name, value in settings.items() if value is not None}
-    return (Regularizers() if dropout > 0 else NONE)._replace(**given)
+    return Regularizers(**given)

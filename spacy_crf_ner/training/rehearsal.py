@@ -5,14 +5,15 @@ does, the model as it was before stands in for the annotator of that label.
 """
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 import numpy as np
 from spacy.tokens import Doc
 
-from ..architectures.model import CrfModel, has_own_embedder, host_scores, resize_output
+from ..architectures.model import CrfModel, has_own_embedder, host_scores, resize_output, shim_of
 from ..runtime.batch import Batch
 from ..runtime.chains import Chains
-from ..runtime.component import legal_lattice
+from ..runtime.component import legal_lattice, token_scores
 from ..runtime.kernels import choose_kernels
 from ..runtime.tags import TagSet
 from ..runtime.tokens import Tokens
@@ -39,9 +40,9 @@ class Rehearsal:
             return allowed
         if self._teacher.get_dim("nO") < len(tags):  # A label has got another chain.
             resize_output(self._teacher, len(tags))
-        lattice = legal_lattice(
-            host_scores(self._teacher, batch, tokens), batch.offsets, tags, allowed
-        )
+        score = partial(host_scores, self._teacher, tokens=tokens)
+        scores = token_scores(score, batch, shim_of(self._teacher).module.sizes, tags)
+        lattice = legal_lattice(scores, batch.offsets, tags, allowed)
         path = choose_kernels().best_path(lattice)
         if isinstance(tags, Chains):
             on_path = tags.unstack(path, len(allowed))[..., None] == np.arange(len(tags.chain))

@@ -16,8 +16,8 @@ from ..runtime.batch import Batch
 from ..runtime.chains import Chains
 from ..runtime.tags import OUTSIDE, SpanArrays, TagSet
 
-# A longer batch goes through the network in pieces, which bounds the memory that training takes.
-_PIECE_TOKENS = 8192
+# A longer batch goes through the network in chunks, which bounds the memory that training takes.
+_CHUNK_TOKENS = 8192
 
 
 class Targets(NamedTuple):
@@ -33,9 +33,12 @@ class Targets(NamedTuple):
 class PreparedExamples(list[Example]):
     """Examples with the targets that `update` has worked out, so that `get_loss` need not."""
 
-    def __init__(self, examples: Iterable[Example], targets: Targets) -> None:
+    def __init__(
+        self, examples: Iterable[Example], targets: Targets, piece_starts: np.ndarray | None
+    ) -> None:
+        """`piece_starts` has each token's first row in the scores, if some have several."""
         super().__init__(examples)
-        self.targets = targets
+        self.targets, self.piece_starts = targets, piece_starts
 
 
 def crf_loss(lattice: Lattice, targets: Targets, tags: TagSet) -> Tensor:
@@ -45,7 +48,7 @@ def crf_loss(lattice: Lattice, targets: Targets, tags: TagSet) -> Tensor:
     handicapped = lattice
     if targets.margins is not None:
         costs = torch.zeros_like(lattice.emissions)
-        costs[:, OUTSIDE] = torch.as_tensor(targets.margins)
+        costs[:, OUTSIDE] = costs.new_tensor(targets.margins)
         handicapped = lattice._replace(emissions=lattice.emissions + costs)
     free, held = handicapped.restricted(targets.rules), handicapped.restricted(targets.gold)
     if targets.misses is not None:
@@ -71,6 +74,33 @@ def _stacked(lattice: Lattice, targets: Targets, chains: Chains) -> tuple[Lattic
     )
 
 
+def merge_pieces(lattice: Lattice, starts: np.ndarray, tags: TagSet) -> Lattice:
+    """`recutting.merge_emissions` with a gradient, so training scores tokens as decoding does."""
+    counts, device = np.diff(starts), lattice.emissions.device
+    first, inner, last = tags.piece_tags
+    # [pieces, tags]: the piece's tag, if its token has that tag.
+    piece_tags = np.tile(inner, (starts[-1], 1))
+    piece_tags[starts[1:] - 1], piece_tags[starts[:-1]] = last, first
+    piece_tags[starts[:-1][counts == 1]] = np.arange(len(tags))
+    token_of = np.arange(len(counts)).repeat(counts)
+    later = (token_of[1:] == token_of[:-1]).nonzero()[0] + 1
+    sources, targets = (tags.chain_tag[piece_tags[pieces]] for pieces in (later - 1, later))
+
+    def on_device(array: np.ndarray) -> Tensor:
+        return torch.as_tensor(array, device=device)
+
+    emissions = (
+        lattice.emissions.new_zeros(len(counts), len(tags))
+        .index_add(0, on_device(token_of), lattice.emissions.gather(1, on_device(piece_tags)))
+        .index_add(
+            0,
+            on_device(token_of[later]),
+            lattice.transitions[on_device(sources), on_device(targets)],
+        )
+    )
+    return lattice._replace(emissions=emissions, offsets=starts.searchsorted(lattice.offsets))
+
+
 def cut_points(targets: Targets, tags: TagSet) -> np.ndarray:
     """`[tokens + 1]`: whether a new sequence may start here, since no entity runs on."""
     gold, rejected = targets.gold, targets.rejected
@@ -84,17 +114,17 @@ def cut_points(targets: Targets, tags: TagSet) -> np.ndarray:
     return may_cut
 
 
-def in_pieces(batch: Batch, targets: Targets, tags: TagSet) -> Iterator[tuple[Batch, Targets]]:
-    """The batch, cut between entities into pieces of bounded length."""
+def in_chunks(batch: Batch, targets: Targets, tags: TagSet) -> Iterator[tuple[Batch, Targets]]:
+    """The batch, cut between entities into chunks of bounded length."""
     tokens, (rules, gold, margins, rejected, misses) = len(batch.word_of), targets
-    if tokens <= _PIECE_TOKENS:
+    if tokens <= _CHUNK_TOKENS:
         yield batch, targets
         return
     places = cut_points(targets, tags).nonzero()[0]
-    wanted = np.linspace(0, tokens, -(-tokens // _PIECE_TOKENS) + 1)
+    wanted = np.linspace(0, tokens, -(-tokens // _CHUNK_TOKENS) + 1)
     for start, end in pairwise(np.unique(places[places.searchsorted(wanted)]).tolist()):
         offsets = np.unique(batch.offsets.clip(start, end)) - start
-        piece = batch._replace(
+        chunk = batch._replace(
             word_of=batch.word_of[start:end],
             gaps=batch.gaps[start:end],
             offsets=offsets,
@@ -102,7 +132,7 @@ def in_pieces(batch: Batch, targets: Targets, tags: TagSet) -> Iterator[tuple[Ba
         )
         inside = rejected and rejected.select((start <= rejected.starts) & (rejected.starts < end))
         yield (
-            piece,
+            chunk,
             Targets(
                 None if rules is None else rules[start:end],
                 gold[start:end],

@@ -13,6 +13,7 @@ from spacy.tokens import Doc
 from ..network.lexicon import LexiconEmbedding
 from ..network.module import BiLstmCrf
 from ..runtime.batch import read_batch
+from ..runtime.recutting import in_pieces
 from ..runtime.spelling import bigram_keys
 from ..runtime.tokens import Tokens
 
@@ -32,7 +33,7 @@ class WordCounts:
     def add(self, docs: list[Doc], *, gold: bool) -> None:
         """A word of the gold gets its row before any other."""
         sizes = self._module.sizes
-        batch = read_batch(Tokens(docs, hide_markup=sizes.version > 1), sizes)
+        batch = in_pieces(read_batch(Tokens(docs, hide_markup=sizes.version > 1), sizes), sizes)
         if (embedder := self._module.embedder) is not None:
             self._counts[embedder.lexicon].add(embedder.keys(batch.words)[batch.word_of], gold)
         if (bigrams := self._module.bigrams) is not None:

@@ -67,6 +67,7 @@ _ENTRY_POINTS = """[spacy_models]
 [spacy_tokenizers]
 {package}.Tokenizer.v1 = {package}.runtime.standalone:make_tokenizer_v1
 {package}.Tokenizer.v2 = {package}.runtime.standalone:make_tokenizer_v2
+{package}.Tokenizer.v3 = {package}.runtime.standalone:make_tokenizer_v3
 """
 
 

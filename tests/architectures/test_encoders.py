@@ -56,6 +56,27 @@ def test_its_own_tok2vec(hidden_width, tmp_path):
     assert_learned_and_reloads(nlp, tmp_path)
 
 
+@pytest.mark.parametrize("encoder", ["own", "listener", "transformer"])
+def test_markup_changes_nothing(encoder, tmp_path):
+    if encoder == "own":
+        nlp = toy.blank(model=head(CNN, 16))
+    elif encoder == "listener":
+        nlp, _ = shared_with_a_tagger(16)
+    else:
+        nlp = tiny_transformer_pipeline(tmp_path, hidden_width=0)
+    data = toy.examples(nlp)
+    if encoder != "listener":
+        nlp.initialize(lambda: data)
+    toy.fit(nlp, data, steps=30, optimizer=Adam(5e-4 if encoder == "transformer" else 5e-3))
+    outside, inside = "We saw New Delhi with Chloe .", "Ada Brook moved to Lyon ."
+    marked = f"<p> We saw **New Delhi** with <b> Chloe </b> . <!-- {inside} -->"
+    found, *clean = (
+        [(entity.text, pytest.approx(entity._.crf_confidence, abs=1e-4)) for entity in doc.ents]
+        for doc in nlp.pipe([marked, outside, inside])
+    )
+    assert [(text, score.expected) for text, score in found] == clean[0] + clean[1] != []
+
+
 def test_a_listener_can_be_replaced(tmp_path):
     nlp, data = shared_with_a_tagger(16)
     toy.fit(nlp, data, optimizer=Adam(0.005))
@@ -152,7 +173,14 @@ def test_it_trains_in_bfloat16_where_the_cpu_has_it(tmp_path, monkeypatch, suppo
     layer = nlp.get_pipe("transformer").model.transformer.encoder.layer[0].intermediate.dense
     layer.register_forward_hook(lambda module, inputs, output: products.add(output.dtype))
     spacy.registry.resolve({"call": nlp.config["training"]["before_update"]})["call"](nlp, {})
-    toy.fit(nlp, data, steps=5, optimizer=Adam(5e-4))
+    toy.fit(nlp, data, steps=8, optimizer=Adam(5e-4))
     assert products == {dtype} and layer.weight.dtype == torch.float32
     assert toy.loss(nlp, data) < before / 2
     nlp.to_disk(tmp_path / "saved")
+
+
+def test_on_a_transformer_the_head_learns_faster_with_no_setting(tmp_path):
+    nlp = tiny_transformer_pipeline(tmp_path, hidden_width=0)
+    assert nlp.config["components"]["crf_ner"]["model"]["learn_rate_scale"] is None
+    toy.train(nlp, steps=1, optimizer=Adam(5e-5))
+    assert toy.weights(nlp)["transitions"].abs().max() == pytest.approx(40 * 5e-5, rel=0.01)

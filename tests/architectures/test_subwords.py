@@ -31,7 +31,7 @@ def save_model(folder, vocabulary="wordpiece"):
 
 
 def pretrained_pipeline(folder):
-    return toy.blank(version=2, model={**toy.SMALL_V2, "subwords": save_model(folder)})
+    return toy.blank(tokenizer=toy.OURS, model={**toy.SMALL, "subwords": save_model(folder)})
 
 
 def test_it_tells_apart_words_that_training_never_saw_and_loads_without_the_model(tmp_path):

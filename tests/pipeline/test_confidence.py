@@ -5,7 +5,7 @@ import pytest
 import spacy
 from spacy.cli.find_threshold import find_threshold
 from spacy.pipeline.functions import merge_entities
-from spacy.tokens import Doc, DocBin, Span, SpanGroup
+from spacy.tokens import Doc, DocBin, Span
 from torch.testing import assert_close
 
 from tests import toy
@@ -55,12 +55,20 @@ def test_alternatives_of_a_doc_with_no_words(trained):
         pipe.candidates(doc, 0)
 
 
-def test_scores_lie_beside_the_spans(trained):
-    doc = trained(TEXT)
-    group = doc.spans["crf_ner"]
-    assert list(group) == list(doc.ents)
-    assert group.attrs["scores"] == [entity._.crf_confidence for entity in doc.ents]
-    assert doc[0:2]._.crf_confidence is None
+def test_nothing_goes_stale_when_a_later_component_changes_the_entities(nlp):
+    ruler = nlp.add_pipe("entity_ruler", config={"overwrite_ents": True})
+    ruler.add_patterns([{"label": "CITY", "pattern": "Delhi"}])
+    for doc in (nlp(TEXT), round_trip(nlp(TEXT))):
+        assert [(e.label_, e._.crf_confidence is None) for e in doc.ents] == [
+            ("PER", False),
+            ("CITY", True),
+        ]
+        assert [row[2] for row in doc._.crf_confidence] == ["PER"]
+        assert not any(doc.to_json()["spans"].values())
+
+
+def test_spacys_span_groups_are_not_patched(trained):
+    assert type(trained(TEXT).spans).__setitem__.__module__.startswith("spacy.")
 
 
 def round_trip(doc):
@@ -77,8 +85,7 @@ def test_confidence_survives(nlp):
     for doc in (nlp(TEXT), round_trip(nlp(TEXT)), Doc(nlp.vocab).from_bytes(nlp(TEXT).to_bytes())):
         assert len(doc) == 4
         assert toy.scored([doc]) == expected
-        assert [span.text for span in doc.spans["crf_ner"]] == ["Dev Anand Rao", "New Delhi"]
-        assert len(json.loads(json.dumps(doc.to_json()))["spans"]["crf_ner"]) == 2
+        assert len(json.loads(json.dumps(doc.to_json()))["ents"]) == 2
     with nlp.select_pipes(disable="merge_entities"):
         assert toy.scored([merge(round_trip(nlp(TEXT)))]) == expected
 
@@ -145,12 +152,6 @@ def test_a_span_that_was_not_predicted_has_no_confidence(trained):
     assert [e._.crf_confidence for e in trained(TEXT)[:].as_doc().ents] == [None, None]
 
 
-def test_other_span_groups_are_left_as_spacy_makes_them(trained):
-    doc = trained(TEXT)
-    doc.spans["sc"] = group = SpanGroup(doc, spans=doc.ents)
-    assert doc.spans["sc"] is group
-
-
 def test_json_holds_the_confidence_of_the_entities_as_they_stand(trained):
     assert through_json(trained("moved to")).ents == ()
     doc = trained(TEXT)
@@ -165,4 +166,4 @@ def test_a_joined_docs_entities_are_still_the_pipes_own(unsure):
     pipe, doc = unsure.get_pipe("crf_ner"), unsure(TEXT)
     joined = Doc.from_docs([doc])
     assert [p for _, p in pipe.nbest(joined, 3)] == [p for _, p in pipe.nbest(doc, 3)]
-    assert unsure(joined).spans["crf_ner"].attrs == doc.spans["crf_ner"].attrs
+    assert toy.scored([round_trip(unsure(joined))]) == toy.scored([doc])

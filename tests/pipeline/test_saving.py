@@ -2,6 +2,8 @@ import copy
 import json
 import pickle
 import shutil
+import subprocess
+import sys
 
 import pytest
 import spacy
@@ -18,10 +20,24 @@ def test_round_trips(either_scheme, tmp_path):
     from_pipe_bytes = toy.blank()
     from_pipe_bytes.get_pipe("crf_ner").from_bytes(nlp.get_pipe("crf_ner").to_bytes())
     copies = [spacy.load(tmp_path), pickle.loads(pickle.dumps(nlp)), copy.deepcopy(nlp)]
-    version = toy.module(nlp).sizes.version
-    for loaded in [*copies, from_pipe_bytes, toy.blank(version=version).from_bytes(nlp.to_bytes())]:
+    tokenizer = nlp.config["nlp"]["tokenizer"]["@tokenizers"]
+    from_bytes = toy.blank(tokenizer=tokenizer).from_bytes(nlp.to_bytes())
+    for loaded in [*copies, from_pipe_bytes, from_bytes]:
         assert_close(toy.scored(loaded.pipe(toy.TEXTS)), expected)
         assert loaded.get_pipe("crf_ner").labels == ("LOC", "PER")
+
+
+_UNPICKLE = """
+import pickle, sys
+nlp = pickle.load(sys.stdin.buffer)
+print(nlp("Chloe moved to Oslo .").ents[0]._.crf_confidence)
+"""
+
+
+def test_a_pickled_pipeline_gives_confidences_in_a_new_process(trained):
+    command = [sys.executable, "-c", _UNPICKLE]
+    confidence = float(subprocess.check_output(command, input=pickle.dumps(trained)))
+    assert confidence == pytest.approx(trained("Chloe moved to Oslo .").ents[0]._.crf_confidence)
 
 
 def test_loading_replaces_other_labels_and_weights(trained):
@@ -89,7 +105,11 @@ def test_a_users_keys_in_cfg_are_saved_and_settings_still_come_from_the_config(n
     nlp.get_pipe("crf_ner").cfg["owner"] = {"team": "legal"}
     nlp.to_disk(tmp_path)
     loaded = spacy.load(tmp_path, config={"components.crf_ner.threshold": 0.5})
-    expected = {"threshold": 0.5, "incorrect_spans_key": None, "owner": {"team": "legal"}}
+    expected = {
+        "threshold": 0.5,
+        "incorrect_spans_key": "incorrect_spans",
+        "owner": {"team": "legal"},
+    }
     assert loaded.get_pipe("crf_ner").cfg == expected
 
 

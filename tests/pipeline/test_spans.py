@@ -109,7 +109,7 @@ def test_on_flat_data_with_one_label_it_is_crf_ner():
     for name in ("crf_ner", "crf_spans"):
         spacy.util.fix_random_seed(0)
         nlp = blank_pipeline("en")
-        nlp.add_pipe(name, config={"model": toy.SMALL_V2, "scheme": "BIO"})
+        nlp.add_pipe(name, config={"model": toy.SMALL, "scheme": "BIO"})
         data = toy.examples(nlp, marked)
         for example in data:
             example.reference.spans["sc"] = example.reference.ents
@@ -182,7 +182,7 @@ def test_a_new_label_leaves_the_old_ones(trained_spans):
 def test_a_long_doc_trains_in_pieces(trained_spans, monkeypatch):
     nlp = copy(trained_spans)
     doc = Doc.from_docs([example.reference for example in nested.examples(nlp)])
-    monkeypatch.setattr("spacy_crf_ner.training.targets._PIECE_TOKENS", 10)
+    monkeypatch.setattr("spacy_crf_ner.training.targets._CHUNK_TOKENS", 10)
     assert np.isfinite(loss(nlp, Example(nlp.make_doc(doc.text), doc)))
 
 

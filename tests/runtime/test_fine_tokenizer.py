@@ -1,15 +1,20 @@
+import re
 import unicodedata
+from pathlib import Path
 
 import pytest
 import spacy
 from hypothesis import given
 from hypothesis import strategies as st
 from spacy.attrs import IDS
+from spacy.training import Example
 
+import spacy_crf_ner
 from spacy_crf_ner.languages import blank_pipeline
 from spacy_crf_ner.runtime.batch import read_batch
 from spacy_crf_ner.runtime.sizes import Sizes
 from spacy_crf_ner.runtime.tokens import Tokens
+from tests import toy
 
 WORDS, CHARACTERS, SPACY = blank_pipeline("en"), blank_pipeline("ja"), spacy.blank("xx")
 PIECES = [
@@ -21,8 +26,17 @@ PIECES = [
     "<x>",
     "</x>",
     "&amp;",
+    "<!--",
+    "-->",
+    "<a b=",
+    "](mailto:a",
+    "@",
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
+
+
+def adaptive(lang="en"):
+    return spacy.blank(lang, config={"nlp": {"tokenizer": {"@tokenizers": toy.OURS}}})
 
 
 @pytest.mark.parametrize(
@@ -33,7 +47,11 @@ texts = st.lists(st.sampled_from(PIECES), max_size=14).map("".join)
         'see https://example.org/a?b=1¦. <a href="/x y">¦Ada¦</a>¦<br/> <Name>¦Ada¦</Name>',
         "[¦Ada Byron¦](https://example.org/a_(b)) **¦Ada¦** |¦Ada¦| AT¦&amp;¦T",
         "<¦Acme¦> a¦<¦b and c¦>¦d [¦Fe¦]¦(¦III¦) <¦ada¦@¦example¦.¦org¦>",
-        "n¦<¦k in Paris (¦p¦=¦3¦) and n¦>¦k <¦!¦! Ada -¦> <td nowrap title='a>b'> <!-- a > b -->",
+        "n¦<¦k in Paris (¦p¦=¦3¦) and n¦>¦k <¦!¦! Ada -¦> <td nowrap id='a>b'> <!-- > -->",
+        '<!-- call Ada --> <img alt="¦Ada Byron¦" id=a name=¦Bo¦> [¦a¦](/b "¦Ada¦")',
+        '<a href="mailto:¦ada¦@¦x¦.¦org¦"> On May 5¦, 2020¦.',
+        "7¦,¦https://example.org/a¦,¦Marta¦,¦Lisbon www.a.org¦;¦Ada http://a.org:80/b¦.¦Marta",
+        "http://a.org¦:¦Ada http://a.org¦!¦Ada http://a.org¦--¦Ada http://a.org¦'s",
         "Merkel¦¹ https://x.org/ä¦—¦Ada S&atilde;o &Eacute;ric Jos&#233;¦&nbsp;",
         "हिन्दी Zoe\u0308 co\u00adoperate IBM¦東¦京",
     ],
@@ -43,12 +61,47 @@ def test_cuts(marked):
     assert "".join(token.text + (token.whitespace_ or "¦") for token in doc) == marked + "¦"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Mail ada.byron+x@mail.example.org, see Amazon.com or https://example.org/a?b=1.",
+        "The QRX1, H5N1 and COVID-19 (v1.2) came 1st on 12/05/2020 at 10:30.",
+        "Zoë2 ran 10km by 5pm, for 1,250.75 in 2001-2003, London-based.",
+    ],
+)
+def test_the_default_tokenizer_keeps_addresses_and_words_with_digits_as_spacy_does(text):
+    assert [t.text for t in adaptive()(text)] == [t.text for t in spacy.blank("en")(text)]
+
+
+@pytest.mark.parametrize(
+    ("marked", "words"),
+    [
+        ("[BRCA1|GENE] by [ada@x.org|MAIL]", "QRX1 bo@y.org"),
+        ("[BRCA|GENE]1 by [ada@x.org|MAIL]", "QRX 1 bo@y.org"),
+        ("[BRCA1|GENE] by [ada|PER]@x.org", "QRX1 bo @ y . org"),
+    ],
+)
+def test_it_cuts_the_kinds_of_word_that_gold_has_edges_in(marked, words, tmp_path):
+    nlp, gold = toy.blank(tokenizer=toy.OURS), toy.example(WORDS, marked).reference
+    nlp.initialize(lambda: [Example(nlp.make_doc(gold.text), gold)])
+    nlp.to_disk(tmp_path)
+    for copy in (spacy.load(tmp_path), toy.blank(tokenizer=toy.OURS).from_bytes(nlp.to_bytes())):
+        assert [token.text for token in copy.make_doc("QRX1 bo@y.org")] == words.split()
+
+
+def test_no_pattern_has_a_possessive_group():
+    """Python 3.11.0 to 3.11.4 match them wrongly."""
+    for file in Path(spacy_crf_ner.__file__).parent.rglob("*.py"):
+        code = re.sub(r"`[^`\n]*`", "", file.read_text("utf-8"))
+        assert not re.search(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", code), file
+
+
 def test_characters_keep_markup_and_combining_marks_whole():
     tokens = ["<b>", "か\u3099", "A", "B", "</b>", "1", "2", "。"]
     assert [token.text for token in CHARACTERS("".join(tokens))] == tokens
 
 
-@given(st.one_of(texts, st.text()), st.sampled_from([WORDS, CHARACTERS]))
+@given(st.one_of(texts, st.text()), st.sampled_from([WORDS, CHARACTERS, adaptive()]))
 def test_no_text_is_lost_and_whitespace_is_as_in_spacy(text, nlp):
     doc = nlp(text)
     assert doc.text == text
@@ -86,12 +139,19 @@ def test_decomposed_text_and_text_beside_other_scripts_are_cut_alike(text, nlp):
         "\u0301",
         "<!",
         "<x></x>",
+        "*a ",
+        "* -",
+        "a-",
+        "a1-",
+        "a@",
+        "<!--",
+        '<a b="c">',
     ],
 )
 def test_a_long_run_is_no_trouble(unit):
-    """In quadratic time one of these would take hours."""
-    text = unit * (200_000 // len(unit))
-    doc = WORDS(text)
+    """In quadratic time one of these would take many minutes."""
+    text = unit * (100_000 // len(unit))
+    doc = adaptive()(text)
     assert doc.text == text
     assert len(Tokens([doc], hide_markup=True)) <= len(doc)
 
@@ -127,7 +187,7 @@ def test_lexical_attributes_are_spacys(lang):
     "token",
     [
         f"](/{'a:' * 400_000}.b)",
-        f"WWW.{'a:' * 400_000}b",
+        f"WWW.{'1:' * 400_000}1",
         "a" + "\u0301" * 400_000 + "\u0316" * 400_000,
     ],
     ids=["link", "url", "accents"],

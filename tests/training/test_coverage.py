@@ -89,7 +89,7 @@ def test_a_doc_with_a_token_marked_outside_is_not_touched():
 
 def test_it_learns_from_half_of_the_mentions_where_plain_training_cannot():
     def share_right(coverage):
-        nlp, chooser = toy.blank(version=2, coverage=coverage), random.Random(0)
+        nlp, chooser = toy.blank(tokenizer=toy.OURS, coverage=coverage), random.Random(0)
         data = positives_only(nlp, toy.MARKED * 2, lambda _: chooser.random() < 0.5)
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
@@ -107,7 +107,7 @@ def test_a_batch_that_goes_in_pieces_keeps_its_charges(monkeypatch):
     nlp = toy.train(toy.blank(coverage=0.7), steps=0)
     data = positives_only(nlp, toy.MARKED[:1] * 4)
     whole = toy.loss(nlp, data)
-    monkeypatch.setattr(targets, "_PIECE_TOKENS", 2 * len(data[0]))
+    monkeypatch.setattr(targets, "_CHUNK_TOKENS", 2 * len(data[0]))
     assert toy.loss(nlp, data) == pytest.approx(whole, rel=1e-4)
 
 

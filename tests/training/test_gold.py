@@ -161,7 +161,7 @@ def test_gradients_accumulate(nlp):
     for batches in ([data], [data[:2], data[2:]]):
         toy.module(nlp).zero_grad()
         for batch in batches:
-            nlp.update(batch, sgd=False)
+            toy.loss(nlp, batch)
         gradients.append(
             [p.grad.clone() for p in toy.module(nlp).parameters() if p.grad is not None]
         )

@@ -6,18 +6,18 @@ import torch
 from thinc.api import fix_random_seed
 
 from spacy_crf_ner.runtime.lexicon import UNKNOWN
-from spacy_crf_ner.training.regularizers import NONE, Regularizers
+from spacy_crf_ner.training.regularizers import Regularizers
 from tests import toy
 
-OFF = NONE._asdict()
+OFF = toy.NO_REGULARIZERS
 RARE_ENTITIES = [f"{marked} {'and so on , ' * 10}" for marked in toy.MARKED]
 
 
 class Step:
     """What one update, with only these techniques and no dropout, hands to the network."""
 
-    def __init__(self, marked=toy.MARKED, version=2, drop=0.0, regularizers=OFF, **settings):
-        nlp = toy.blank(version=version, regularizers={**regularizers, **settings})
+    def __init__(self, marked=toy.MARKED, drop=0.0, regularizers=OFF, **settings):
+        nlp = toy.blank(regularizers={**regularizers, **settings})
         self.examples, pipe = toy.examples(nlp, marked), nlp.get_pipe("crf_ner")
         nlp.initialize(lambda: self.examples)
         self.module, self.tags, prepare = toy.module(nlp), pipe._tags, pipe._prepare
@@ -65,7 +65,7 @@ def test_mention_swap_gives_a_name_one_substitute_throughout_a_doc():
 
 
 def test_word_dropout_hides_rare_words_more_than_common_ones():
-    rare = [f"the w{chr(97 + n // 26)}{chr(97 + n % 26)} [Ada|PER]" for n in range(400)]
+    rare = [f"the w{chr(97 + n // 26)}{chr(97 + n % 26)}x [Ada|PER]" for n in range(400)]
     features = Step(rare, word_dropout=1.0).features
     unknown = (features.words[features.word_of, 0] == UNKNOWN).view(-1, 3).float().mean(0)
     assert unknown.tolist() == pytest.approx([0, 0.5, 0], abs=0.08)
@@ -81,7 +81,6 @@ def test_recasing_changes_only_the_case_of_some_docs():
     marked = Step(recasing=0.5).marked()
     assert [text.lower() for text in marked] == [text.lower() for text in toy.MARKED]
     assert 12 < sum(new != old for new, old in zip(marked, toy.MARKED, strict=True)) < 36
-    assert Step(version=1, recasing=1.0).marked() == toy.MARKED
 
 
 @pytest.mark.parametrize("task", ["next_word", "next_tag"])
@@ -98,13 +97,12 @@ def test_the_margin_raises_the_loss_where_entities_are_rare():
     assert held > plain + 10
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_one_that_has_no_setting_follows_dropout(version):
-    def losses(drop, regularizers):
-        return Step(RARE_ENTITIES, version, drop, regularizers).losses
+@pytest.mark.parametrize("drop", [0.0, 0.3])
+def test_one_that_has_no_setting_takes_its_default_with_or_without_dropout(drop):
+    def losses(regularizers):
+        return Step(RARE_ENTITIES, drop, regularizers).losses
 
-    assert losses(0.3, {}) == losses(0.3, Regularizers()._asdict()) != losses(0.3, OFF)
-    assert losses(0.0, {}) == losses(0.0, OFF)
+    assert losses({}) == losses(Regularizers()._asdict()) != losses(OFF)
 
 
 @pytest.mark.parametrize("settings", [{"mention_swaps": 0.1}, {"recasing": 2}, {"margin": "3"}])

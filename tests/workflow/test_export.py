@@ -77,7 +77,7 @@ def installed(tmp_path_factory, trained_spans):
     folder = tmp_path_factory.mktemp("export")
     with tarfile.open(Path(__file__).parents[1] / "released/v1/saved.tar.xz") as archive:
         archive.extractall(folder, filter="data")
-    nlp = toy.train(toy.blank(version=2))
+    nlp = toy.train(toy.blank(tokenizer=toy.OURS))
     nlp.add_pipe("sentencizer", first=True)
     nlp.add_pipe("entity_ruler", first=True).add_patterns([{"label": "VERB", "pattern": "moved"}])
     nlp.to_disk(folder / "ruled")

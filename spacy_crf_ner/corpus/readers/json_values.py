@@ -11,11 +11,11 @@ from ...runtime.errors import InputError
 from ..source import MAX_NESTING, Source
 
 # Between records: also a // comment, and the code fence that an LLM puts round its answer.
-SEPARATORS = re.compile(r"(?:[\s\ufeff,]|//[^\r\n]*|```\w*)*+")
+SEPARATORS = re.compile(r"(?>(?:[\s\ufeff,]|//[^\r\n]*|```\w*)*)")
 _LINE_END = re.compile(r"\r\n?|\n")
-_PYTHON_STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
+_PYTHON_STRING = r"""(?:'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)")"""
 # NumPy prints no commas, and Python would join such strings into one.
-_NUMPY_ARRAY = re.compile(rf"\[\s*(?:(?:{_PYTHON_STRING}|-?\d+)(?:\s+|(?=\])))++\]")
+_NUMPY_ARRAY = re.compile(rf"\[\s*(?>(?:(?:{_PYTHON_STRING}|-?\d+)(?:\s+|(?=\])))+)\]")
 # A list that opens with a string is itself a record: spaCy v2's [text, {...}].
 _LIST_OF_RECORDS = re.compile(r'\[(?!\s*")')
 # Python's parser lets half a surrogate pair through, and nothing downstream can encode it.
