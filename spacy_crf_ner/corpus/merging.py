@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from .notes import Notes
 from .records import Document, Record
+from .span_tags import join_tagged_spans
 from .unvisited import mark_unvisited
 
 NOT_SUBMITTED = "task with no submitted annotation, skipped"
@@ -17,8 +18,14 @@ _PENDING_ADVICE = (
 )
 
 
-def one_for_each_text(documents: Sequence[Document], notes: Notes) -> Iterator[Document]:
+def one_for_each_text(documents: Sequence[Document], notes: Notes) -> list[Document]:
     """In the order of their first appearance. All offsets must count characters by now."""
+    merged = list(_merge_tasks(documents, notes))
+    join_tagged_spans([document for document in merged if isinstance(document, Record)], notes)
+    return merged
+
+
+def _merge_tasks(documents: Sequence[Document], notes: Notes) -> Iterator[Document]:
     groups: defaultdict[Hashable, list[Record]] = defaultdict(list)
     repeats: Counter[Hashable] = Counter()
     kept: list[Document] = []

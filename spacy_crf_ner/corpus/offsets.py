@@ -11,6 +11,7 @@ import regex
 from spacy.language import Language
 
 from ..runtime.errors import InputError
+from .bad_records import BadRecords
 from .countings import (
     CHARACTERS,
     CRLF_AS_ONE,
@@ -24,7 +25,7 @@ from .countings import (
 from .docs import AlignOptions
 from .notes import Notes
 from .quotes import comparable, matches_quote, place_strings
-from .records import Convention, Mention, Record
+from .records import Convention, Mention, Record, count_entities
 from .source import BYTE_ORDER_MARK, excerpt
 from .token_edges import TokenEdges, check_length, tokenize
 
@@ -43,7 +44,7 @@ def resolve_offsets(
 ) -> None:
     """Recount the records of one file and convention in place.
 
-    One whose offsets miss its quotes is left with its `convention`, and must not be used.
+    A record that is skipped keeps its `convention`, and must not be used.
     """
     convention = records[0].convention or Convention()
     for record in records:
@@ -59,6 +60,7 @@ def resolve_offsets(
     usual_total = max(map(totals.__getitem__, usual))
     luck = _HANDICAP + sum(len(record.mentions()) for record in records) / _SPANS_PER_POINT
     handicaps = {c: 0 if c in usual else _handicap(totals[c] - usual_total, luck) for c in totals}
+    bad_records = BadRecords(notes)
     for record, bom, own in zip(records, had_bom, scores, strict=True):
         evidence = _Evidence(record, bom, nlp)
         ranks = {c: (score - handicaps[c], totals[c]) for c, score in own.items()}
@@ -68,8 +70,13 @@ def resolve_offsets(
         if own and own[hint := _best(own)[0]] > own[best] and totals[hint] > usual_total:
             notes.warn(f"record whose offsets may count {hint} (see --offsets)", record.where)
         moved = options.offsets == "auto" and evidence.read(best) != evidence.read(countings[0])
-        if _apply(evidence, best, notes) and moved and best != Counting():
-            notes.warn(f"record whose offsets count {best}, realigned", record.where)
+        with bad_records.skip_on_error():
+            _check_bounds(evidence, best)
+            if own and own[best] < _ON_EDGES * len(record.mentions()):
+                _check_drift(evidence, best)
+            if _apply(evidence, best, notes) and moved and best != Counting():
+                notes.warn(f"record whose offsets count {best}, realigned", record.where)
+    bad_records.refuse_if_many(sum(map(count_entities, records)))
 
 
 def _handicap(lead: int, luck: float) -> int:
@@ -190,17 +197,53 @@ def _settle_tie(
     )
 
 
-def _apply(evidence: _Evidence, counting: Counting, notes: Notes) -> bool:
+def _check_bounds(evidence: _Evidence, counting: Counting) -> None:
     record = evidence.record
-    mentions = evidence.read(counting)
-    for written, mention in zip(record.mentions(), mentions, strict=True):
+    for written, mention in zip(record.mentions(), evidence.read(counting), strict=True):
         if not evidence.holds(mention):
             size = f"{len(record.text)} characters"
             size = f"{len(record.tokens or ())} tokens" if counting.unit == TOKENS else size
+            # The unit is no part of the cause if the span is outside in plain characters too.
+            unit = f", counted as {counting}" if evidence.holds(written) else ""
             raise InputError(
                 f"{record.where}: span {written.start}-{written.end} does not lie within its text "
-                f"of {size}{'' if counting == Counting() else f', counted as {counting}'}."
+                f"of {size}{unit}."
             )
+
+
+def _check_drift(evidence: _Evidence, counting: Counting) -> None:
+    """Refuse a record whose offsets have shifted, since some of its spans will fit by luck.
+
+    A span inside a word, as in "Parisian" or before a Korean particle, is no sign of that. One that
+    starts off a token's edge and runs into the next token is, and more so if it ends off one too.
+    """
+    spans = sorted(
+        (span for span in evidence.read(counting) if evidence.words(span)),
+        key=lambda span: span.start,
+    )
+    edges = evidence.edges
+    starts, ends = set(edges.starts), set(edges.ends)
+    cut_count = displaced_edges = 0
+    # An edit to the text shifts only the spans after it, so try each suffix of the spans.
+    for count, span in enumerate(reversed(spans), 1):
+        if not (edges.fit(span) or (span.quote and matches_quote(span, evidence.text))):
+            cut_count += 1
+            example = evidence.words(span)
+            inside_one_token = len(edges.touched(span)) == 1 and edges.trimmed(span) == span
+            if span.start not in starts and not inside_one_token:
+                displaced_edges += 1 if span.end in ends else 2
+        is_enough = cut_count > 1 or count == len(spans) > 1
+        if displaced_edges > 1 and is_enough and 2 * cut_count >= count:
+            raise InputError(
+                f"{evidence.record.where}: the offsets have drifted, so that spans cut words, as "
+                f"in {excerpt(example)}. Was the text changed after it was annotated?"
+            )
+
+
+def _apply(evidence: _Evidence, counting: Counting, notes: Notes) -> bool:
+    record = evidence.record
+    mentions = evidence.read(counting)
+    for mention in mentions:
         if matches_quote(mention, record.text):
             continue
         where = (

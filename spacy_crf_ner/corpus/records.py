@@ -120,3 +120,9 @@ class Passage:
 
 
 Document = Record | Passage
+
+
+def count_entities(document: Document) -> int:
+    if isinstance(document, Record):
+        return len(document.mentions()) + len(document.strings)
+    return sum(len(sentence.entities) for sentence in document.sentences)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..runtime.errors import InputError
+from .bad_records import BadRecords
 from .notes import Notes
 
 BYTE_ORDER_MARK = "\ufeff"
@@ -48,6 +49,7 @@ class Source:
     lang: str
     options: ReadOptions
     notes: Notes
+    bad_records: BadRecords
 
     @property
     def suffix(self) -> str:

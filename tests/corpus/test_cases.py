@@ -13,9 +13,13 @@ from spacy_crf_ner.runtime.errors import InputError
 FOLDER = Path(__file__).parent / "cases"
 CASES = list(map(json.loads, (FOLDER / "expected.jsonl").read_text("utf-8").splitlines()))
 REFUSED = {
+    "drifted-offsets.jsonl": "jsonl:1: the offsets have drifted",
     "label-studio-min-hypertext.json": "not in HTML",
     "prodigy-text-classification.jsonl": "such as classification",
     "sentence-as-token.conll": "conll:2: the token .* is a whole clause",
+    "python-tuples.txt": "txt:1: this is Python's notation",
+    "spacy-v2-json.json": "spacy convert",
+    "tags-joined-by-caret.bmes": "bmes:4: .* holds several tags",
 }
 
 

@@ -275,3 +275,11 @@ def test_clauses_may_be_declared_tokens(convert):
 def test_with_no_o_the_rest_of_a_label_is_not_dropped_in_silence(convert):
     assert 'with tabs)\n    data:1: "Title"' in convert("Nurse B-Job Title\n").notes
     assert convert("Nurse\tB-Job Title\n", strict=True).entities == [("Nurse", "Job Title")]
+
+
+@pytest.mark.parametrize("delimiter", ["\t", " ", ","])
+@pytest.mark.parametrize("title", ["Notes\n", "Harbour notes{0}\n{0}\n", "Notes of May\nBy Bo\n\n"])
+def test_a_title_above_the_columns_is_passed_over(convert, title, delimiter):
+    result = convert((title + "Ada{0}B-PER\nleft{0}O\nOslo{0}B-LOC\n").format(delimiter))
+    assert (result.texts, len(result.entities)) == (["Ada left Oslo"], 2)
+    assert "data:1" in result.notes

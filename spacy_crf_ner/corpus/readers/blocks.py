@@ -63,8 +63,9 @@ def read_passages(
             key = "newdoc" if has_documents else "sent_id"
             passage = Passage([], block.metadata.get(key) or None)
         if block.rows:
-            sentence = make_sentence(block.rows)
-            passage.sentences.append(_with_metadata(sentence, block.metadata, source))
+            with source.bad_records.skip_on_error():
+                sentence = make_sentence(block.rows)
+                passage.sentences.append(_with_metadata(sentence, block.metadata, source))
     if passage.sentences:
         yield passage
 

@@ -9,7 +9,8 @@ from ..countings import CHARACTERS
 from ..records import Convention, Mention, Record, Task
 from ..source import BYTE_ORDER_MARK, Source, excerpt, read_text
 
-_SPAN = re.compile(r"T\S*\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\t(.*)|\s*)")
+_SPAN = re.compile(r"T\S*\t(\S+)\s(\d{1,9}\s\d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\t(.*)|\s*)")
+_DAMAGED_SPAN = re.compile(r"^\s*T\d|\d\s+\d")
 _OTHER_ANNOTATION = re.compile(r"[AEMNR#*]\S*\t")
 
 
@@ -27,18 +28,21 @@ def read_brat(source: Source) -> Iterator[Record]:
     record.status = "confirmed" if source.text.strip() else "unconfirmed"
     for number, line in source.lines():
         where = source.where(number)
-        if span := _SPAN.fullmatch(line):
-            _add_span(record, span, where, source)
-        elif _OTHER_ANNOTATION.match(line):
+        if _OTHER_ANNOTATION.match(line):
             source.notes.inform("attribute, relation, event or note, not read", where)
         elif line.strip():
-            raise InputError(
-                f"{where}: {excerpt(line)} is not a brat line, such as T1<tab>PER 0 3<tab>Ada."
-            )
+            with source.bad_records.skip_on_error():
+                _add_span(record, line, where, source)
     yield record
 
 
-def _add_span(record: Record, span: re.Match[str], where: str, source: Source) -> None:
+def _add_span(record: Record, line: str, where: str, source: Source) -> None:
+    if not (span := _SPAN.fullmatch(line)):
+        message = f"{where}: {excerpt(line)} is not a brat line, such as T1<tab>PER 0 3<tab>Ada."
+        if _DAMAGED_SPAN.search(line):
+            record.complete = False
+            message += " It may be a span, so no token of its text is known to be O."
+        raise InputError(message)
     label, offsets, quote = span.groups()
     parts = sorted(
         Mention(int(start), int(end), label) for start, end in map(str.split, offsets.split(";"))

@@ -10,7 +10,7 @@ from ..source import Source, excerpt
 from ..spacing import UNSPACED_SCRIPT
 from .blocks import Line, Row, parse_metadata
 from .layout import guess_layout
-from .table import first_rows, read_table
+from .table import first_rows, read_table, title_rows, without_title
 from .tagging import COMMENT, TAG
 
 # Label Studio writes this once for the whole project, and then a task to a block.
@@ -24,6 +24,8 @@ _CLAUSE_END = re.compile("[\u3001\u3002\uff01\uff0c\uff1f]|[.,!?]$")
 def read_columns(source: Source) -> Iterator[Passage]:
     if not (sample := first_rows(_lines(source))):
         return
+    title = title_rows(sample, source)
+    sample = sample[len(title) :]
     is_label_studio = bool(_LABEL_STUDIO.match(source.text))
     width = 4 if is_label_studio else _width_before_tails(sample)
     # Label Studio's labels are as people typed them, so "Job" and "Job Title" may both be one.
@@ -37,7 +39,8 @@ def read_columns(source: Source) -> Iterator[Passage]:
         _note_tails(sample, max(layout.token, *layout.tags) + 1, source)
     if source.options.format == "auto":
         _refuse_clauses(sample, layout.token, source, split_on_spaces=is_label_studio)
-    lines = _with_tails_joined(_lines(source), width, whole_tags) if width else _lines(source)
+    lines = without_title(_lines(source), title, source)
+    lines = _with_tails_joined(lines, width, whole_tags) if width else lines
     yield from read_table(lines, layout, source, has_documents=False if is_label_studio else None)
 
 

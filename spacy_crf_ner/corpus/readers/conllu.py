@@ -35,19 +35,24 @@ def _lines(source: Source) -> Iterator[Line]:
             yield parse_metadata(line)
             continue
         cells = line.strip().split("\t")
-        if len(cells) != 10 or not _ID.fullmatch(cells[0]):
-            raise InputError(
-                f"{source.where(number)}: a CoNLL-U line has a word index and 9 more columns, "
-                f"parted by tabs. This has {len(cells)} in all, and starts {excerpt(cells[0])}."
-            )
         # An index such as 8.1 is an elided word, which is not in the text.
-        if "." not in cells[0]:
+        if not (_ID.fullmatch(cells[0]) and "." in cells[0]):
             yield Row(number, cells)
+
+
+def _check_row(row: Row, source: Source) -> None:
+    if len(row.cells) != 10 or not _ID.fullmatch(row.cells[0]):
+        raise InputError(
+            f"{source.where(row.line)}: a CoNLL-U line has a word index and 9 more columns, "
+            f"parted by tabs. This has {len(row.cells)} in all, and starts {excerpt(row.cells[0])}."
+        )
 
 
 def _sentence(
     rows: list[Row], *, source: Source, has_entities: bool, has_spacing: bool, has_text: bool
 ) -> Sentence:
+    for row in rows:
+        _check_row(row, source)
     words: list[TaggedWord] = []
     spaces: list[bool] = []
     remaining = iter(rows)

@@ -9,7 +9,7 @@ from ..source import Source
 from .blocks import parse_metadata
 from .conllu import ENTITY_TAG
 from .inline import count_marks
-from .json_values import SEPARATORS
+from .json_values import PYTHON_RECORD, SEPARATORS
 from .sentence_lines import SLASHED_O, looks_segmented
 from .spreadsheets import find_header
 from .tagging import TAG
@@ -34,6 +34,8 @@ def declared_format(source: Source) -> str | None:
         return "webanno"
     skipped = SEPARATORS.match(source.text) if re.match(r"\s*//", source.text) else None
     is_json = _JSON_START.match(source.text, skipped.end() if skipped else 0)
+    # The JSON reader says what is wrong with Python's notation.
+    is_json = is_json or PYTHON_RECORD.match(source.text)
     return "json" if is_json or source.suffix in (".json", ".jsonl", ".ndjson") else None
 
 

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ...runtime.errors import InputError
+from ..bad_records import BadRecords
 from ..notes import Notes
-from ..records import Document, Record
+from ..records import Document, Record, count_entities
 from ..source import BYTE_ORDER_MARK, ReadOptions, Source, read_text
+from ..space_tokens import with_stated_spacing
 from .brat import read_brat
 from .columns import read_columns
 from .conllu import read_conllu
@@ -41,22 +43,41 @@ def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) ->
     if options.spans_key is not None and holds_only_docs(path):
         yield from read_spacy_docs(path, options.fields.get("spans", options.spans_key), notes)
         return
+    # Where a file is one document, it is a record of its folder.
+    bad_files, entities_in_files = BadRecords(notes), 0
     for file in _data_files(path, options, notes):
         text = read_text(file, options.encoding).removeprefix(BYTE_ORDER_MARK)
-        text = _without_code_fence(text)
-        source = Source(file, text, lang, options, notes)
-        if not text.strip() and file.suffix != ".ann":
-            notes.inform("empty file", str(file))
-            continue
-        if "\0" in text:
-            lines = [number for number, line in source.lines() if "\0" in line]
-            notes.inform("line with a NUL character, kept", source.where(lines[0]), len(lines))
-        name, documents = _read(source)
-        for document in documents:
-            document.format = document.format or name
-            if isinstance(document, Record):
-                document.origin = document.origin or str(file)
-            yield document
+        source = Source(file, _without_code_fence(text), lang, options, notes, BadRecords(notes))
+        if declared_format(source) in ("brat", "webanno"):
+            with bad_files.skip_on_error():
+                documents = list(_read_file(source))
+                entity_count = sum(map(count_entities, documents))
+                source.bad_records.refuse_if_more_than(entity_count)
+                entities_in_files += entity_count
+                yield from documents
+        else:
+            entity_count = 0
+            for document in _read_file(source):
+                entity_count += count_entities(document)
+                yield document
+            source.bad_records.refuse_if_many(entity_count)
+    bad_files.refuse_if_many(entities_in_files)
+
+
+def _read_file(source: Source) -> Iterator[Document]:
+    notes = source.notes
+    if not source.text.strip() and source.path.suffix != ".ann":
+        notes.inform("empty file", str(source.path))
+        return
+    if "\0" in source.text:
+        lines = [number for number, line in source.lines() if "\0" in line]
+        notes.inform("line with a NUL character, kept", source.where(lines[0]), len(lines))
+    name, documents = _read(source)
+    for document in with_stated_spacing(documents, notes):
+        document.format = document.format or name
+        if isinstance(document, Record):
+            document.origin = document.origin or str(source.path)
+        yield document
 
 
 def _without_code_fence(text: str) -> str:

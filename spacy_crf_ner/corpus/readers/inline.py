@@ -109,28 +109,54 @@ def _records(source: Source) -> Iterator[Record]:
     notation = max(_BRACKET_NOTATIONS, key=lambda notation: len(notation.findall(source.text)))
     has_brackets = notation.search(source.text) and not _count_elements(source.text)
     root = _root_tags(source.text)
-    draft = None
+    unclosed_bracket = _unclosed_bracket(source.text, notation) if has_brackets else None
+    lines = []
     for number, line in _lines(source):
-        where = source.where(number)
-        if draft and not line.strip():
-            break
         if _METADATA.fullmatch(line) or line.strip() in root:
-            source.notes.inform("line of metadata or structure, not read", where)
-            continue
-        draft = draft or _Draft(where)
-        if has_brackets:
-            _read_brackets(line, draft, notation)
+            source.notes.inform("line of metadata or structure, not read", source.where(number))
         else:
-            _read_elements(line, draft, paired, where, source)
-        if draft.open:
-            draft.write("\n" if draft.pieces else "")
+            lines.append((source.where(number), line))
+    position = 0
+    while position < len(lines):
+        where, line = lines[position]
+        # After an error, reading goes on with the next line.
+        position += 1
+        if not line.strip():
             continue
-        if text := "".join(draft.pieces).rstrip():
-            # Of two with the same words the outer wins, and it was closed last.
-            yield Record(draft.where, text, draft.spans[::-1])
-        draft = None
-    if draft:
-        raise InputError(f"{draft.where}: the entity {excerpt(draft.open[0][2])} is never closed.")
+        with source.bad_records.skip_on_error():
+            draft = _Draft(where)
+            if unclosed_bracket:
+                _read_brackets(line, draft, notation, unclosed_bracket)
+            else:
+                _read_elements(line, draft, paired, where, source)
+                position = _read_until_closed(lines, position, draft, paired, source)
+            if text := "".join(draft.pieces).rstrip():
+                # Of two with the same words the outer wins, and it was closed last.
+                yield Record(where, text, draft.spans[::-1])
+
+
+def _read_until_closed(
+    lines: list[tuple[str, str]], position: int, draft: _Draft, paired: set[str], source: Source
+) -> int:
+    """Read on from `position` while an element is open. Return the position after that."""
+    while draft.open:
+        if position == len(lines) or not lines[position][1].strip():
+            raise _never_closed(draft.where, draft.open[0][2])
+        where, line = lines[position]
+        draft.write("\n" if draft.pieces else "")
+        _read_elements(line, draft, paired, where, source)
+        position += 1
+    return position
+
+
+def _never_closed(where: str, label: str) -> InputError:
+    return InputError(f"{where}: the entity {excerpt(label)} is never closed.")
+
+
+def _unclosed_bracket(text: str, notation: re.Pattern[str]) -> re.Pattern[str]:
+    """A pattern for one of the file's labels beside a bracket, in text whose marks are removed."""
+    labels = "|".join({re.escape(match["label"]) for match in notation.finditer(text)})
+    return re.compile(rf"(?:\[|\{{\{{|\]\()(?:{labels})[ :)]|#(?:{labels})\*")
 
 
 def _root_tags(text: str) -> tuple[str, ...]:
@@ -201,6 +227,9 @@ def _read_elements(line: str, draft: _Draft, paired: set[str], where: str, sourc
         name = tag["name"].lower()
         attribute = _LABEL_ATTRIBUTE.search(tag["attributes"])
         if name not in paired and not _STRUCTURE.fullmatch(name) and not attribute:
+            # A placeholder such as <unk> stands apart. An opening tag touches its first word.
+            if line[tag.end() : tag.end() + 1].isalnum():
+                raise _never_closed(where, tag["name"])
             source.notes.warn("tag that is never closed, kept as text", f"{where}: {tag[0]}")
             continue
         draft.write(_unescaped(line[position : tag.start()]))
@@ -233,7 +262,9 @@ def _unescaped(text: str) -> str:
     return _REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)
 
 
-def _read_brackets(line: str, draft: _Draft, notation: re.Pattern[str]) -> None:
+def _read_brackets(
+    line: str, draft: _Draft, notation: re.Pattern[str], unclosed: re.Pattern[str]
+) -> None:
     position = 0
     for start, end, label in _bracket_marks(line, notation, draft.where):
         draft.write(line[position:start])
@@ -243,6 +274,8 @@ def _read_brackets(line: str, draft: _Draft, notation: re.Pattern[str]) -> None:
         else:
             draft.close(*draft.open.pop()[1:])
     draft.write(line[position:])
+    if mark := unclosed.search("".join(draft.pieces)):
+        raise InputError(f"{draft.where}: the mark {excerpt(mark[0])} lacks its other bracket.")
 
 
 def _bracket_marks(line: str, notation: re.Pattern[str], where: str) -> list[tuple[int, int, str]]:

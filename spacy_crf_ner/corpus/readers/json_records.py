@@ -8,10 +8,10 @@ from ..countings import TOKENS
 from ..records import Document
 from ..source import Source, shown
 from .json_layouts import FIELDS_ADVICE, Fields, layout_of
-from .json_values import json_values
+from .json_values import check_contents, json_values
 from .label_studio import is_label_studio, read_label_studio
 from .prodigy import VERDICTS, read_prodigy
-from .span_records import read_spacy_v2, read_spans, span_fields
+from .span_records import is_span, read_spacy_v2, read_spans, span_fields
 from .token_records import read_tokens, tokens_and_tags
 
 JSON_READERS: dict[str, Callable[[Any, str, Source], Document | None]] = {
@@ -29,20 +29,31 @@ def read_json(source: Source) -> Iterator[Document]:
 
 
 def read_records(values: Iterable[tuple[str, Any]], source: Source) -> Iterator[Document]:
-    chosen = source.options.format
     for where, value in values:
         if value is None or value in ({}, []):
             source.notes.inform("null or empty record, skipped", where)
             continue
-        name = chosen if chosen in JSON_READERS else _format_of(value, source)
-        if name is None:
-            raise InputError(
-                f"{where}: {shown(value)} is in no known format. A record needs "
-                f'"text" and its spans, or "tokens" and "tags". {FIELDS_ADVICE}'
-            )
-        if document := JSON_READERS[name](value, where, source):
-            document.format = document.format or name
-            yield document
+        with source.bad_records.skip_on_error():
+            check_contents(value, where)
+            chosen = source.options.format
+            name = chosen if chosen in JSON_READERS else _format_of(value, source)
+            if name is None:
+                raise _unknown_format(value, where)
+            if document := JSON_READERS[name](value, where, source):
+                document.format = document.format or name
+                yield document
+
+
+def _unknown_format(value: Any, where: str) -> InputError:
+    if isinstance(value, dict) and "paragraphs" in value:
+        return InputError(
+            f"{where}: this looks like spaCy v2's training JSON. "
+            "Make a .spacy file of it with `python -m spacy convert`."
+        )
+    return InputError(
+        f"{where}: {shown(value)} is in no known format. A record needs "
+        f'"text" and its spans, or "tokens" and "tags". {FIELDS_ADVICE}'
+    )
 
 
 def _unwrapped(source: Source) -> Iterator[tuple[str, Any]]:
@@ -90,7 +101,9 @@ def _format_of(value: Any, source: Source) -> str | None:
         return "spans"
     if found := tokens_and_tags(fields):
         words, tags = found
-        if len(words) == len(tags) or not (any(spans.values()) or (spans and not tags)):
+        hides_spans = any(spans.values()) and all(tag in ("O", 0) for tag in tags)
+        fits = len(words) == len(tags) and (not hides_spans or "tags" in fields.chosen)
+        if fits or not (any(spans.values()) or is_span(fields) or (spans and not tags)):
             return "tokens"
     # A null text is still a record, to be skipped with a note.
     has_text = any(isinstance(fields.values[key], str | None) for key in fields.named("text"))

@@ -11,7 +11,6 @@ from ..source import Source, shown
 from ..spacing import locate_words
 from .json_layouts import FIELDS_ADVICE, Fields
 from .json_values import embedded_value
-from .tagging import TAG
 
 Found = Mention | EntityString
 
@@ -28,12 +27,7 @@ class SpanParser:
             return list(self._grouped(value))
         if not isinstance(value, list):
             raise InputError(f"{self.where}: expected a list of spans, but found {shown(value)}.")
-        found = [span for item in value for span in self._item(item)]
-        is_pipeline = value and all(
-            isinstance(item, dict) and "word" in item and ("entity" in item or "score" in item)
-            for item in value
-        )
-        return self._whole_entities(found) if is_pipeline else found
+        return [span for item in value for span in self._item(item)]
 
     def _item(self, item: Any, label: str | None = None) -> Iterable[Found]:
         """`label` is that of the group that the item is in."""
@@ -134,22 +128,6 @@ class SpanParser:
         if not _is_pair(bounds):
             raise self._bad(item)
         return Mention(int(bounds[0]), int(bounds[1]), label, quote)
-
-    def _whole_entities(self, pieces: list[Found]) -> list[Found]:
-        """Unless told to aggregate, transformers' pipeline tags each word piece on its own."""
-        entities: list[Found] = []
-        for piece in pieces:
-            prefixed = piece.label[1:2] == "-" and TAG.fullmatch(piece.label)
-            last = entities[-1] if entities else None
-            if prefixed and isinstance(piece, Mention) and isinstance(last, Mention):
-                inside = piece.label[0] in "IMEL" or (piece.quote or "").startswith("##")
-                gap = self.text[last.end : piece.start]
-                if inside and last.label == piece.label[2:] and not gap.strip():
-                    entities[-1] = last._replace(end=piece.end, quote=None)
-                    continue
-            if piece.label != "O":
-                entities.append(piece._replace(label=piece.label[2:]) if prefixed else piece)
-        return entities
 
     @cached_property
     def _comparable_text(self) -> str:

@@ -12,8 +12,13 @@ from ..source import MAX_NESTING, Source
 
 # Between records: also a // comment, and the code fence that an LLM puts round its answer.
 SEPARATORS = re.compile(r"(?>(?:[\s\ufeff,]|//[^\r\n]*|```\w*)*)")
+_DECODER = json.JSONDecoder()
 _LINE_END = re.compile(r"\r\n?|\n")
 _PYTHON_STRING = r"""(?:'(?>(?:[^'\\]|\\.)*)'|"(?>(?:[^"\\]|\\.)*)")"""
+# As in spaCy's old examples: TRAIN_DATA = [("Ada left", {"entities": ...
+PYTHON_RECORD = re.compile(
+    rf"\s*(\w+ *= *)?\[?\s*(\{{\s*'[^'\n]*':|(\(|\[(?=\s*'))\s*{_PYTHON_STRING},\s*[{{\[])"
+)
 # NumPy prints no commas, and Python would join such strings into one.
 _NUMPY_ARRAY = re.compile(rf"\[\s*(?>(?:(?:{_PYTHON_STRING}|-?\d+)(?:\s+|(?=\])))+)\]")
 # A list that opens with a string is itself a record: spaCy v2's [text, {...}].
@@ -24,7 +29,7 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def json_values(source: Source) -> Iterator[tuple[str, Any]]:
     """Each top-level value or, if that is a list, each of its items, one at a time."""
-    text, decoder = source.text, json.JSONDecoder()
+    text = source.text
     position = counted = items = 0
     line, in_list = 1, False
     while (position := _skip_separators(text, position)) < len(text):
@@ -36,21 +41,41 @@ def json_values(source: Source) -> Iterator[tuple[str, Any]]:
         items += in_list
         where = f"{source.where(line)} (record {items})" if in_list else source.where(line)
         try:
-            value, position = decoder.raw_decode(text, position)
-        except json.JSONDecodeError as error:
-            # A JSONL record that was cut short is noticed only on the line after it.
-            later = f"line {error.lineno}, " if error.lineno != line else ""
-            raise InputError(
-                f"{where}: not valid JSON: {error.msg} ({later}column {error.colno})."
-            ) from None
-        except RecursionError:
-            raise _too_deep(where) from None
-        except ValueError:
-            raise InputError(f"{where}: a number has thousands of digits.") from None
-        _check_contents(value, where)
+            value, position = _decode(text, position, line, where)
+        except InputError as error:
+            # Inside a list, nothing tells where the next record starts.
+            if in_list:
+                raise
+            source.bad_records.skip(error)
+            position = _next_record(text, position)
+            continue
         yield where, value
     if in_list:
         raise InputError(f"{source.where(line)}: the file ends before its list does. Was it cut?")
+
+
+def _decode(text: str, position: int, line: int, where: str) -> tuple[Any, int]:
+    try:
+        return _DECODER.raw_decode(text, position)
+    except json.JSONDecodeError as error:
+        # A JSONL record that was cut short is noticed only on the line after it.
+        later = f"line {error.lineno}, " if error.lineno != line else ""
+        cause = f"not valid JSON: {error.msg} ({later}column {error.colno})."
+        if PYTHON_RECORD.match(text, position):
+            cause = "this is Python's notation, not JSON. Write the records with json.dumps."
+        raise InputError(f"{where}: {cause}") from None
+    except RecursionError:
+        raise _too_deep(where) from None
+    except ValueError:
+        raise InputError(f"{where}: a number has thousands of digits.") from None
+
+
+def _next_record(text: str, position: int) -> int:
+    """The start of the next line that is indented no deeper than this one, and closes nothing."""
+    line_start = max(text.rfind(line_end, 0, position) for line_end in "\r\n") + 1
+    indent = len(text[line_start:position]) - len(text[line_start:position].lstrip())
+    found = re.compile(rf"[\r\n][ \t]{{0,{indent}}}(?=[^\s}}\]])").search(text, position)
+    return found.end() if found else len(text)
 
 
 def embedded_value(text: str) -> Any:
@@ -66,7 +91,7 @@ def embedded_value(text: str) -> Any:
                 value = parse(code)
             # This turns tuples into lists, and refuses sets.
             value = json.loads(json.dumps(value))
-            _check_contents(value, "")
+            check_contents(value, "")
             return value
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
@@ -78,7 +103,7 @@ def _skip_separators(text: str, position: int) -> int:
     return match.end() if match else position
 
 
-def _check_contents(value: Any, where: str) -> None:
+def check_contents(value: Any, where: str) -> None:
     level = [value]
     for _ in range(MAX_NESTING + 1):
         inner: list[Any] = []

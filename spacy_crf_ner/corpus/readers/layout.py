@@ -111,7 +111,8 @@ def _width(rows: Sequence[Row], source: Source) -> int:
     if not tagged and max(widths.values()) <= len(rows) / 2:
         raise InputError(
             f"{source.where(rows[0].line)}: this is in no known format: it has no tags and no "
-            "regular columns. For words with spaces between them, pass --format segmented."
+            "regular columns. If it has no entities, only words with spaces between them, pass "
+            "--format segmented."
         )
     return (tagged or widths).most_common(1)[0][0]
 

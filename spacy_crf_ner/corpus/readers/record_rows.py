@@ -14,7 +14,7 @@ from .csv_rows import csv_rows
 from .json_layouts import NAMES, Fields, plain_name
 from .json_records import read_records
 from .json_values import embedded_value
-from .spreadsheets import HEADER_LINES
+from .table import HEADER_LINES
 from .tagging import TAG
 from .token_records import tag_list
 
@@ -69,7 +69,9 @@ def _names_records(header: Row, body: list[Row], source: Source) -> bool:
         return False
     rows = [Fields(dict(zip(names.values, row.cells, strict=False)), names.chosen) for row in body]
     if all(names.named(role) for role in ("text", "start", "end", "label")):
-        return not any(TAG.fullmatch(row.get("label") or "") for row in rows)
+        # A table with a token a row may have the same header.
+        has_sentences = 2 * sum(" " in (row.get("text") or "").strip() for row in rows) > len(rows)
+        return has_sentences or not any(TAG.fullmatch(row.get("label") or "") for row in rows)
     return any(map(_holds_a_sentence, rows))
 
 
@@ -109,14 +111,25 @@ def _records(source: Source, table: Table) -> Iterator[tuple[str, dict[str, Any]
             continue
         if line < table.header.line:
             source.notes.inform("line above the header", where)
-        elif "".join(cells[len(keys) :]).strip() or "".join(keys[len(cells) :]):
-            raise InputError(
-                f"{where}: expected {len(keys)} columns but found {len(cells)}. "
-                f"A cell with {excerpt(table.delimiter)} in it must be in quotation marks."
-            )
+            continue
+        try:
+            record = _record(keys, cells, table.delimiter, where, source)
+        except InputError as error:
+            source.bad_records.skip(error)
         else:
-            filled = [(key, cell) for key, cell in zip(keys, cells, strict=False) if key]
-            yield where, {key: _value(key, cell, where, source) for key, cell in filled}
+            yield where, record
+
+
+def _record(
+    keys: list[str], cells: list[str], delimiter: str, where: str, source: Source
+) -> dict[str, Any]:
+    if "".join(cells[len(keys) :]).strip() or "".join(keys[len(cells) :]):
+        raise InputError(
+            f"{where}: expected {len(keys)} columns but found {len(cells)}. "
+            f"A cell with {excerpt(delimiter)} in it must be in quotation marks."
+        )
+    named = zip(keys, cells, strict=False)
+    return {key: _value(key, cell, where, source) for key, cell in named if key}
 
 
 def _value(key: str, cell: str, where: str, source: Source) -> Any:

@@ -25,14 +25,16 @@ def read_word_tag(source: Source) -> Iterator[Passage]:
     # The fewest bars in any item are the file's own: more than that belong to the word.
     bars = min((item.count(bar) for item in items if bar in item), default=1)
     for number, items in lines:
-        where = source.where(number)
-        words = []
-        for item in items:
-            word, *fields = item.rsplit(bar, bars)
-            if not fields:
-                raise InputError(f"{where}: {excerpt(item)} has no tag. Write word{bar}tag.")
-            words.append(TaggedWord(where, word, fields[-1:]))
-        yield Passage([tagged_sentence(words, source)])
+        with source.bad_records.skip_on_error():
+            words = (_tagged_word(item, bar, bars, source.where(number)) for item in items)
+            yield Passage([tagged_sentence(words, source)])
+
+
+def _tagged_word(item: str, bar: str, bars: int, where: str) -> TaggedWord:
+    word, *fields = item.rsplit(bar, bars)
+    if not fields:
+        raise InputError(f"{where}: {excerpt(item)} has no tag. Write word{bar}tag.")
+    return TaggedWord(where, word, fields[-1:])
 
 
 def read_segmented(source: Source) -> Iterator[Passage]:

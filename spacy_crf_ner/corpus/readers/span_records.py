@@ -7,6 +7,7 @@ from ...runtime.errors import InputError
 from ..countings import TOKENS
 from ..records import Convention, Record, Sentence, Task
 from ..source import Source, excerpt, shown
+from ..space_tokens import find_space_token
 from ..spacing import join_sentences, without_padding
 from .json_layouts import (
     DOCCANO,
@@ -70,11 +71,11 @@ def _is_span_list(value: Any, fields: Fields) -> bool:
         case [[int(), int(), str()], *_]:
             return True
         case [dict(item), *_]:
-            return _is_span(Fields(item, fields.chosen))
+            return is_span(Fields(item, fields.chosen))
     return False
 
 
-def _is_span(fields: Fields) -> bool:
+def is_span(fields: Fields) -> bool:
     return all(fields.named(role) for role in ("start", "end", "label"))
 
 
@@ -92,7 +93,7 @@ def _read(fields: Fields, layout: Layout, where: str, source: Source) -> Record 
         spans = groups[source.options.spans_key]
     elif candidates:
         spans = candidates[_annotated_field(candidates, layout, where, source)]
-    elif _is_span(fields):
+    elif is_span(fields):
         # A span a row, with its text written out each time.
         spans = [{k: v for k, v in fields.values.items() if k != fields.named("text")[0]}]
         record.task = Task("passes", record.id, where)
@@ -128,6 +129,11 @@ def _bare_record(fields: Fields, layout: Layout, where: str, source: Source) -> 
             raise InputError(f"{where}: the token {shown(word)} is empty, or not a string.")
     for sentence in sentences:
         sentence.words = list(map(without_padding, sentence.words))
+    if space_token := find_space_token(sentences):
+        # The spans count these tokens, so they stay, as whitespace.
+        for sentence in sentences:
+            sentence.words = [" " if word == space_token else word for word in sentence.words]
+            sentence.spaces = [False] * (len(sentence.words) - 1)
     record = join_sentences(sentences, source.lang, identifier) if sentences else Record(where, "")
     known = layout.convention.unit == TOKENS
     return replace(

@@ -10,12 +10,10 @@ from ..source import Source
 from .blocks import Line, Metadata, Row, parse_metadata
 from .csv_rows import QUOTING_ADVICE, csv_rows
 from .layout import SAMPLE_ROWS, Layout, guess_layout, named_columns
-from .table import first_rows, read_table
-from .tagging import TAG
+from .table import HEADER_LINES, first_rows, read_table, title_rows
+from .tagging import TAG, may_be_bare_label
 
 _DELIMITERS = "\t,;| "
-# Room for a title and a few remarks above the header.
-HEADER_LINES = 20
 
 
 def find_header(source: Source) -> tuple[int, str] | None:
@@ -52,27 +50,28 @@ def _may_be_header(cells: list[str], source: Source) -> bool:
         source.options.scheme != "io"
         and not cells[0].startswith(("#", "-DOCSTART-"))
         and all(re.match(r"[^\W\d_]", cell) for cell in cells if cell)
-        and bool(re.search(r"\W[BISU]-", source.text))
-        and not re.search(rf"\W[BI]-{re.escape(cells[-1])}\b", source.text)
+        and not may_be_bare_label(cells[-1], source)
     )
 
 
 def read_spreadsheet(source: Source) -> Iterator[Passage]:
-    header_line, delimiter = find_header(source) or (0, _commonest_delimiter(source))
+    named_line, delimiter = find_header(source) or (0, _commonest_delimiter(source))
     rows = (line for line in _lines(source, delimiter) if isinstance(line, Row))
     top = list(islice(rows, HEADER_LINES))
     if not top:
         return
-    header_line = header_line or _foreign_header_line(top, source)
-    above = [row for row in top if row.line <= header_line]
-    header = above.pop() if above else None
+    above = [row for row in top if row.line <= named_line] or title_rows(top, source)
+    header_line = above[-1].line if above else 0
+    # A header with foreign names is told from a title by its width.
+    is_header = above and (named_line or len(above[-1].cells) > 1)
+    header = above.pop() if is_header else None
     for row in above:
         source.notes.inform("line above the header", source.where(row.line))
     if header and not {"token", "tag"} & named_columns(header.cells).keys():
         source.notes.warn("line with no tag, taken for the header", source.where(header.line))
-    if body := first_rows(_below(header, _lines(source, delimiter))):
+    if body := first_rows(_below(header_line, header, _lines(source, delimiter))):
         layout = guess_layout(body, source, header)
-        lines = _checked(_below(header, _lines(source, delimiter)), layout, source)
+        lines = _checked(_below(header_line, header, _lines(source, delimiter)), layout, source)
         yield from read_table(lines, layout, source)
 
 
@@ -81,14 +80,12 @@ def _commonest_delimiter(source: Source) -> str:
     return max(",;|\t", key=lambda delimiter: sum(delimiter in line for line in lines))
 
 
-def _foreign_header_line(rows: list[Row], source: Source) -> int:
-    """The line of a first row that lacks the tag that the second has, or else 0."""
-    has_tag = [any(map(TAG.fullmatch, row.cells)) for row in rows[:2]]
-    return rows[0].line if has_tag == [False, True] and source.options.scheme != "io" else 0
-
-
 def _lines(source: Source, delimiter: str) -> Iterator[Line]:
-    for number, cells in csv_rows(source, delimiter):
+    # A lone space may be a token, unless the file pads its cells, as in `Ada, B-PER`.
+    is_padded = delimiter == " " or bool(
+        re.search(rf"[{delimiter}] +[^\s{delimiter}]", source.text)
+    )
+    for number, cells in csv_rows(source, delimiter, skip_spaces=is_padded):
         metadata = parse_metadata(delimiter.join(cells).rstrip(delimiter))
         cells = [cell.strip() or cell for cell in cells]
         while cells and not cells[-1].strip():
@@ -96,11 +93,11 @@ def _lines(source: Source, delimiter: str) -> Iterator[Line]:
         yield metadata or (Row(number, cells) if cells else None)
 
 
-def _below(header: Row | None, lines: Iterable[Line]) -> Iterator[Line]:
+def _below(last_line_above: int, header: Row | None, lines: Iterable[Line]) -> Iterator[Line]:
     """Also without the repeats of the header that joining files leaves."""
     for line in lines:
-        if not (header and isinstance(line, Row)) or (
-            line.line > header.line and line.cells != header.cells
+        if not isinstance(line, Row) or (
+            line.line > last_line_above and not (header and line.cells == header.cells)
         ):
             yield line
 

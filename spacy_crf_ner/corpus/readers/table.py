@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 from unicodedata import normalize
 
 from ...runtime.errors import InputError
@@ -10,8 +10,10 @@ from ..records import Passage, Sentence
 from ..source import Source, excerpt
 from .blocks import Line, Metadata, Row, read_passages
 from .layout import CHARACTER_AND_POSITION, SAMPLE_ROWS, Layout
-from .tagging import TAG, TaggedWord, tagged_sentence
+from .tagging import TAG, UNKNOWN_TAGS, TaggedWord, may_be_bare_label, tagged_sentence
 
+# Room for a title and a few remarks above the columns.
+HEADER_LINES = 20
 _NO_SPACE = re.compile("NoSpaceAfter|SpaceAfter=No")
 
 
@@ -24,6 +26,30 @@ def first_rows(lines: Iterable[Line]) -> list[Row]:
 
 def _ends_in_tag(row: Row) -> bool:
     return row.cells[0] != "#" and bool(TAG.fullmatch(row.cells[-1]))
+
+
+def title_rows(rows: list[Row], source: Source) -> list[Row]:
+    """The rows above the first one with a tag. `rows` are the first of a file with no header."""
+    if source.options.scheme == "io":
+        return []
+    above = list(takewhile(lambda row: not _may_be_token(row, source), rows[:HEADER_LINES]))
+    return above if len(above) < min(len(rows), HEADER_LINES) else []
+
+
+def _may_be_token(row: Row, source: Source) -> bool:
+    """Also with a tag that lacks its prefix, as in `Ada PER`."""
+    last = row.cells[-1]
+    has_tag = len(row.cells) > 1 and (last in UNKNOWN_TAGS or any(map(TAG.fullmatch, row.cells)))
+    return has_tag or may_be_bare_label(last, source)
+
+
+def without_title(lines: Iterable[Line], title: list[Row], source: Source) -> Iterator[Line]:
+    for line in lines:
+        if isinstance(line, Row) and line in title:
+            where = f"{source.where(line.line)}: {excerpt(' '.join(line.cells))}"
+            source.notes.inform("title above the columns, not read", where)
+        else:
+            yield line
 
 
 def read_table(

@@ -19,8 +19,15 @@ _NOT_A_LABEL = re.compile(
 )
 _SUFFIXED = re.compile(r"(\w+)[-_]([BI])")
 # spaCy's mark for a missing tag, and Hugging Face's.
-_UNKNOWN_TAGS = ("-", "-100")
+UNKNOWN_TAGS = ("-", "-100")
 _UNNAMED_LABEL = "ENTITY"
+_JOINED_TAGS = re.compile(r"[\^~](O$|[BIMELSU]-)|^O[^\w\s|-](O|[BIMELSU]-.+)$")
+_TAG_ADVICE = "Write it like the file's other tags, as in B-PER, or as the letter O."
+_IO_ADVICE = "If the file marks no entity starts, pass --scheme io."
+
+
+class _NoPrefixError(InputError):
+    """Its advice depends on the rest of the file."""
 
 
 class TaggedWord(NamedTuple):
@@ -72,12 +79,24 @@ def tagged_sentence(tagged_words: Iterable[TaggedWord], source: Source) -> Sente
     return sentence
 
 
+def may_be_bare_label(word: str, source: Source) -> bool:
+    """Whether the file has no tag such as B-PER, or has one with this word as its label."""
+    return not _has_tag(r"[^\W\d]", source) or _has_tag(rf"{re.escape(word)}(?![\w-])", source)
+
+
+def _has_tag(label_pattern: str, source: Source) -> bool:
+    # At the start of a line, "B-movie" is a token.
+    return bool(re.search(rf"[^\w\r\n][BISU]-{label_pattern}", source.text))
+
+
 def _tags(cell: str, where: str, source: Source) -> tuple[Tag, ...]:
     if COMMENT.search(cell):
         source.notes.inform("comment after a tag, not read", f"{where}: {excerpt(cell)}")
         cell = COMMENT.sub("", cell)
     if cell.isascii() and cell.isdigit() and len(cell) < 10:
         names = source.options.tag_names
+        if not names and not may_be_bare_label(cell, source):
+            raise InputError(f"{where}: tag {cell} is a number. {_TAG_ADVICE}")
         if int(cell) >= len(names):
             raise InputError(
                 f"{where}: tag {cell} is a number with no name. Pass every name in order, "
@@ -86,6 +105,10 @@ def _tags(cell: str, where: str, source: Source) -> tuple[Tag, ...]:
         cell = names[int(cell)]
     try:
         tags = _parse_cell(cell, source.options.scheme == "io")
+    except _NoPrefixError as error:
+        # With --scheme io, a stray word would become a label.
+        advice = _IO_ADVICE if may_be_bare_label(cell, source) else _TAG_ADVICE
+        raise InputError(f"{where}: {error} {advice}") from None
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     if " " in cell and any(" " in tag.label for tag in tags):
@@ -105,8 +128,13 @@ def _parse_cell(cell: str, bare_labels: bool) -> tuple[Tag, ...]:
 
 
 def _parse_tag(tag: str, bare_labels: bool) -> Tag:
-    if tag in _UNKNOWN_TAGS:
+    if tag in UNKNOWN_TAGS:
         return Tag("-", "")
+    if _JOINED_TAGS.search(tag):
+        raise InputError(
+            f"{excerpt(tag)} holds several tags, such as one for each morpheme. "
+            "Give each token one tag, or put each morpheme on a line of its own."
+        )
     if TAG.fullmatch(tag) and tag[1:2] != "|":
         parsed = Tag(tag[0].upper(), tag[2:] or _UNNAMED_LABEL)
     elif not re.search(r"[^\W_]", tag) or re.fullmatch("[BIMELSU][-_]", tag):
@@ -116,10 +144,7 @@ def _parse_tag(tag: str, bare_labels: bool) -> Tag:
     elif suffixed := _SUFFIXED.fullmatch(tag):
         parsed = Tag(suffixed[2], suffixed[1])
     else:
-        raise InputError(
-            f"tag {excerpt(tag)} has no prefix such as B- or I-. "
-            "If the file marks no entity starts, pass --scheme io."
-        )
+        raise _NoPrefixError(f"tag {excerpt(tag)} has no prefix such as B- or I-.")
     if _NOT_A_LABEL.search(parsed.label) or not re.search(r"[^\W_]", parsed.label):
         raise InputError(f"tag {excerpt(tag)} has more in it than a label. Write it as in B-PER.")
     return parsed

@@ -30,20 +30,26 @@ def tokens_and_tags(fields: Fields) -> tuple[list[Any], list[Any]] | None:
     words, text = fields.get("tokens", list), fields.get("text", str) or fields.get("tokens", str)
     if words and all(isinstance(word, dict) for word in words):
         items = [Fields(word, fields.chosen) for word in words]
-        own = [item.get("tags", str) for item in items]
-        tagged = all(tag and TAG.fullmatch(tag) for tag in own)
-        return ([item.get("quote", str) for item in items], own) if tagged else None
+        columns = [[word.get(key) for word in words] for key in items[0].named("tags")]
+        tagged = [column for column in columns if _is_tag_stack(column)]
+        quotes = [item.get("quote", str) for item in items]
+        return (quotes, max(tagged, key=_has_entities)) if tagged else None
     values = (fields.values[key] for key in fields.named("tags"))
     lists = [one for value in values if (one := tag_list(value) or _scalars(value)) is not None]
-    # An empty field must not hide a filled one.
-    tags = max(lists, key=bool, default=None)
+    # A field that is empty, or all O, must not hide one that has entities.
+    tags = max(lists, key=lambda tags: (_has_entities(tags), bool(tags)), default=None)
     if tags is None or (words is None and not (text and _are_tags(tags, fields))):
         return None
     if words is None:
         words = _SEPARATOR.split(text.strip())
-        characters = list("".join(words))
-        words = characters if len(words) != len(tags) == len(characters) else words
+        # The tags may also be one for each character, with or without the spaces.
+        choices = (words, list("".join(words)), list(text))
+        words = next((choice for choice in choices if len(choice) == len(tags)), words)
     return words, tags
+
+
+def _has_entities(tags: list[Any]) -> bool:
+    return any(isinstance(tag, str) and tag.upper() != "O" and TAG.fullmatch(tag) for tag in tags)
 
 
 def _scalars(value: Any) -> list[Any] | None:

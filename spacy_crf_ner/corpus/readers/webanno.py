@@ -66,15 +66,20 @@ def _parse(source: Source) -> tuple[list[_Feature], list[_Row]]:
         if line.startswith("#T_SP="):
             layer, *names = line.strip().removeprefix("#T_SP=").split("|")
             features += [_Feature(layer, name) for name in list(filter(None, names)) or [""]]
-        elif match := _ROW.match(line):
-            cells = line.rstrip("\t ").split("\t")
-            rows.append(_Row(number, match[1], bool(match[2]), int(match[3]), int(match[4]), cells))
         elif line.strip() and not line.lstrip('"').startswith("#"):
-            raise InputError(
-                f"{source.where(number)}: {excerpt(line)} is not a WebAnno line, "
-                "such as 1-1<tab>0-3<tab>Ada<tab>PER."
-            )
+            with source.bad_records.skip_on_error():
+                rows.append(_row(number, line, source))
     return features, rows
+
+
+def _row(number: int, line: str, source: Source) -> _Row:
+    if not (match := _ROW.match(line)):
+        raise InputError(
+            f"{source.where(number)}: {excerpt(line)} is not a WebAnno line, "
+            "such as 1-1<tab>0-3<tab>Ada<tab>PER."
+        )
+    cells = line.rstrip("\t ").split("\t")
+    return _Row(number, match[1], bool(match[2]), int(match[3]), int(match[4]), cells)
 
 
 def _label_columns(
