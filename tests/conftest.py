@@ -10,6 +10,7 @@ from spacy_crf_ner.cli import app
 from spacy_crf_ner.runtime import kernels as runtime_kernels
 from spacy_crf_ner.runtime import numpy_kernels
 from tests import nested, toy
+from tests.shadow_device import shadow_gpu
 
 # The first example of a test may compile a kernel.
 settings.register_profile(
@@ -38,6 +39,13 @@ def kernels(request, monkeypatch):
     if request.param == "numpy":
         monkeypatch.setattr(runtime_kernels._choice, "kernels", numpy_kernels)
     return runtime_kernels.choose_kernels()
+
+
+@pytest.fixture
+def second_device():
+    """GPU 0 is a simulated device. `second_device.operations` counts what has run on it."""
+    with shadow_gpu() as mode:
+        yield mode
 
 
 def pytest_runtest_setup(item):

@@ -1,9 +1,13 @@
 """The whole pipe on a CUDA device."""
 
+import copy
+import gc
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import spacy
+import torch
 from spacy.tokens import Span
 from thinc.api import Adam
 from torch.testing import assert_close
@@ -22,9 +26,7 @@ def on_gpu():
     spacy.require_cpu()
 
 
-@pytest.mark.parametrize(
-    "model", [toy.SMALL, {**toy.SMALL, "mixed_precision": True, "bigrams": True}, head(CNN, 16)]
-)
+@pytest.mark.parametrize("model", [toy.SMALL, {**toy.SMALL, "bigrams": True}, head(CNN, 16)])
 def test_trains_on_the_gpu_and_loads_on_the_cpu(on_gpu, model, tmp_path):
     with warnings.catch_warnings():
         warnings.filterwarnings("error", message=".*(contiguous chunk|Triton).*")
@@ -57,3 +59,23 @@ def test_the_transformer_preset(on_gpu, tmp_path):
     nlp = toy.train(tiny_transformer_pipeline(tmp_path, hidden_width=0), optimizer=Adam(5e-4))
     assert next(nlp.get_pipe("transformer").model.transformer.parameters()).device.type == "cuda"
     assert nlp.evaluate(toy.examples(nlp))["ents_f"] > 0.95
+
+
+@pytest.mark.parametrize("model", [toy.SMALL, head(CNN, 16)])
+def test_threads_and_copies_stay_on_the_gpu(on_gpu, model):
+    nlp = toy.train(toy.blank(model=model))
+    expected = toy.scored(nlp.pipe(toy.TEXTS * 4))
+    with warnings.catch_warnings(), ThreadPoolExecutor(4) as pool:
+        warnings.filterwarnings("error", message=".*contiguous chunk.*")
+        for pipeline in (nlp, copy.deepcopy(nlp)):
+            assert_close(toy.scored(pool.map(pipeline, toy.TEXTS * 4)), expected, atol=0.01, rtol=0)
+
+
+def test_the_cards_memory_is_flat_over_training(on_gpu):
+    nlp, optimizer = toy.train(toy.blank(), steps=0), Adam(0.01)
+    allocated = []
+    for _ in range(2):
+        toy.fit(nlp, toy.examples(nlp), steps=100, optimizer=optimizer)
+        gc.collect()
+        allocated.append(torch.cuda.memory_allocated())
+    assert allocated[1] <= allocated[0]

@@ -1,4 +1,7 @@
-"""The registered architectures. A saved model keeps its own shape, whatever they build now."""
+"""The registered architectures. A saved model keeps its own shape, whatever they now build.
+
+Each takes `mixed_precision` only because saved pipelines have it in their configs. It does nothing.
+"""
 
 from spacy.util import registry
 
@@ -21,7 +24,6 @@ def build_bilstm_crf(
     return build_model(
         Settings(_sizes(hidden_width, word_width, version=1), static_vectors, bigrams),
         learn_rate_scale=learn_rate_scale,
-        mixed_precision=mixed_precision,
     )
 
 
@@ -46,7 +48,6 @@ def build_bilstm_crf_v2(
     return build_model(
         Settings(sizes, static_vectors, bigrams, subwords, memory),
         learn_rate_scale=learn_rate_scale,
-        mixed_precision=mixed_precision,
     )
 
 
@@ -64,7 +65,6 @@ def build_tok2vec_crf(
         Settings(Sizes(hidden_width=hidden_width, version=2)),
         tok2vec=tok2vec,
         learn_rate_scale=learn_rate_scale,
-        mixed_precision=mixed_precision,
     )
 
 

@@ -2,16 +2,19 @@
 
 from thinc.api import Optimizer
 
-# That of `nlp.initialize()` and of `spacy init config`. Ours learn far too slowly at it.
+# The rate of `nlp.initialize()` and of `spacy init config`. Our layers learn far too slowly at it.
 _SPACY_RATE, _SCALE_OF_SPACY_RATE = 0.001, 10.0
+# That rate has no warm-up and no decay, and then the LSTM does better with smaller steps.
+_LSTM_SCALE_OF_SPACY_RATE = 3.0
 # A transformer's rate is about 0.00005, at which new layers hardly move.
 _SCALE_ON_TRANSFORMER, _HIGHEST_ON_TRANSFORMER = 40.0, 0.01
 
 
-def default_scale(optimizer: Optimizer, *, on_transformer: bool) -> float:
+def default_scale(optimizer: Optimizer, parameter: str, *, on_transformer: bool) -> float:
     """What `learn_rate_scale = null` means. Off a transformer, a rate that someone chose stays."""
     rate = optimizer.learn_rate
     if on_transformer and rate > 0:
         return min(_SCALE_ON_TRANSFORMER, max(1.0, _HIGHEST_ON_TRANSFORMER / rate))
-    is_spacys = rate == _SPACY_RATE and "learn_rate" not in optimizer.schedules
-    return _SCALE_OF_SPACY_RATE if is_spacys else 1.0
+    if rate != _SPACY_RATE or "learn_rate" in optimizer.schedules:
+        return 1.0
+    return _LSTM_SCALE_OF_SPACY_RATE if parameter.startswith("bilstm.") else _SCALE_OF_SPACY_RATE

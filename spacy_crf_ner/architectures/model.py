@@ -57,10 +57,7 @@ def build_model(
     *,
     tok2vec: Tok2Vec | None = None,
     learn_rate_scale: float | None = None,
-    mixed_precision: bool = False,
 ) -> CrfModel:
-    if mixed_precision and not torch.cuda.is_available():
-        mixed_precision = False  # So that a pipeline trained with it loads on a CPU.
     # Loading never calls `initialize`, so the wrapper must exist now, around a stand-in.
     wrapper = PyTorchWrapper_v3(
         BiLstmCrf(Sizes(version=settings.sizes.version)),
@@ -69,7 +66,6 @@ def build_model(
     )
     shim = CrfShim(
         wrapper.shims[0]._model,
-        mixed_precision=mixed_precision,
         serialize_model=storage.to_bytes,
         deserialize_model=storage.from_bytes,
     )
@@ -163,7 +159,8 @@ def _forward(
     encoded, backprop_encoder = _encode(model, tokens, is_train, upstream)
     if not len(batch.word_of):
         start, transitions, end = (scores.detach() for scores in module.all_transitions)
-        scores = Scores(transitions[:0], start, transitions, end, batch.offsets, end.new_zeros(2))
+        emissions = end.new_zeros(0, module.sizes.tags)
+        scores = Scores(emissions, start, transitions, end, batch.offsets, end.new_zeros(2))
         return scores, lambda _: backprop_encoder(None)
     features = read_features(module, batch, noise)
     scores, backprop_network = wrapper((features, encoded, noise), is_train)

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
 
+import srsly
 import torch
-from thinc.api import Optimizer, PyTorchShim, get_torch_default_device, torch2xp, xp2torch
+from thinc.api import Optimizer, PyTorchShim, torch2xp, xp2torch
 from thinc.types import ArgsKwargs
 from torch import Tensor
 
@@ -48,7 +49,7 @@ class CrfShim(PyTorchShim):
         return self._model.transitions.device
 
     def replace_module(self, module: BiLstmCrf) -> None:
-        self._model = module.to(get_torch_default_device())
+        self._model = module.to(self.device)
         self.weights_changed()
 
     def weights_changed(self) -> None:
@@ -63,17 +64,17 @@ class CrfShim(PyTorchShim):
 
     def predict(self, inputs: ArgsKwargs) -> tuple[Tensor, ...]:
         """Unlike Thinc's, this changes no state that another thread could see."""
-        with torch.no_grad(), torch.autocast("cuda", enabled=self._mixed_precision):
+        with torch.no_grad():
             return self._model(*inputs.args, **inputs.kwargs)
 
     @torch.no_grad()
     def finish_update(self, optimizer: Optimizer) -> None:
         """In place. Thinc's rebinds each parameter to a tensor that keeps the old one alive."""
-        scale = self.learn_rate_scale
-        if scale is None:
-            scale = default_scale(optimizer, on_transformer=self.on_transformer)
         for name, parameter in self._model.named_parameters():
             if parameter.grad is not None:
+                scale = self.learn_rate_scale
+                if scale is None:
+                    scale = default_scale(optimizer, name, on_transformer=self.on_transformer)
                 weights, gradient = torch2xp(parameter.data), torch2xp(parameter.grad)
                 key = self._key(name, parameter.shape)
                 updated, _ = optimizer(key, weights, gradient, lr_scale=scale)  # type: ignore[arg-type]
@@ -83,18 +84,19 @@ class CrfShim(PyTorchShim):
 
     @contextmanager
     def use_params(self, params: dict[tuple[int, str], Any]) -> Iterator[None]:
+        """In place, so that the LSTM's weights stay in cuDNN's one block."""
         originals = []
         for name, parameter in self._model.named_parameters():
             values = params.get(self._key(name, parameter.shape))
             if values is not None:
-                originals.append((parameter, parameter.data))
-                parameter.data = xp2torch(values, device=self.device)
+                originals.append((parameter, parameter.data.clone()))
+                parameter.data.copy_(xp2torch(values, device=self.device))
         self.weights_changed()
         try:
             yield
         finally:
             for parameter, original in originals:
-                parameter.data = original
+                parameter.data.copy_(original)
             self.weights_changed()
 
     def to_device(self, device_type: str, device_id: int) -> None:
@@ -102,7 +104,10 @@ class CrfShim(PyTorchShim):
         self.weights_changed()
 
     def from_bytes(self, bytes_data: bytes) -> "CrfShim":
-        super().from_bytes(bytes_data)
+        """Onto its own device, whichever one this thread's is."""
+        saved = srsly.msgpack_loads(bytes_data)
+        self.cfg = saved["config"]
+        self._model = self._deserialize_model(self._model, saved["state"], self.device)
         self.weights_changed()
         return self
 

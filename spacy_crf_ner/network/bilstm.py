@@ -1,5 +1,7 @@
 """The BiLSTM in torch: packed tokens in and out, padded rows inside."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -20,11 +22,19 @@ class BiLstm(nn.Module):
         super().__init__()
         self.directions = nn.ModuleList(nn.LSTM(input_width, hidden_width) for _ in range(2))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copy's weights are no longer one block, which cuDNN needs.
+
+        Only here and in `to`, since flattening reallocates weights that another thread may read.
+        """
+        super().__setstate__(state)
+        for lstm in self.directions:
+            lstm.flatten_parameters()  # type: ignore[operator]
+
     def forward(self, inputs: Tensor, reads: Tensor, writes: Tensor) -> Tensor:
         """`[tokens, input_width]` to `[tokens, 2 * hidden_width]`, by way of `padded_layout`."""
         outputs = []
         for lstm, tokens, places in zip(self.directions, reads, writes, strict=True):
-            lstm.flatten_parameters()  # type: ignore[operator]
             groups = tokens.split(max(1, _MAX_PADDED_TOKENS // len(tokens)), dim=1)
             states = [lstm(nn.functional.embedding(group, inputs))[0] for group in groups]
             padded = states[0] if len(states) == 1 else torch.cat(states, dim=1)

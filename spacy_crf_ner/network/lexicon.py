@@ -69,7 +69,9 @@ class LexiconEmbedding(nn.Module):
         # batch costs time, and fragments the heap by gigabytes over a run.
         if torch.is_grad_enabled() and self.weight.grad is None:
             self.weight.grad = torch.zeros_like(self.weight)
-        return nn.functional.embedding(rows, self.weight, sparse=True)
+        # Apple's GPUs may have no sparse tensors.
+        is_sparse = self.weight.device.type in ("cpu", "cuda")
+        return nn.functional.embedding(rows, self.weight, sparse=is_sparse)
 
     def get_extra_state(self) -> Tensor:
         """`[keys, 2]`: each key and its count, in the order of the rows."""

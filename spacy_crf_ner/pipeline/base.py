@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ from spacy.util import ensure_path
 from spacy.vocab import Vocab
 from thinc.api import Optimizer, set_dropout_rate
 
+from ..architectures.devices import on_device
 from ..architectures.initialization import TrainingData
 from ..architectures.model import (
     CrfModel,
@@ -74,6 +76,7 @@ class CrfPipe(Component, TrainablePipe):
         self.scorer = scorer
         self._settings = tuple(settings)
         self._regularizers = dict(regularizers)
+        self._updates = 0
         self._process = os.getpid()
         self._set_tags(tags)
 
@@ -99,7 +102,8 @@ class CrfPipe(Component, TrainablePipe):
         if not any(len(eg.predicted) for eg in examples):
             return losses
         self._require_weights()
-        regularizers = choose_regularizers(self._regularizers)
+        regularizers = choose_regularizers(self._regularizers, self._updates)
+        self._updates += 1
         alignment = self._align(examples)
         batch = read_batch(alignment.predicted, self._sizes)
         learn_new_text(self.model, in_pieces(batch, self._sizes), alignment.gold)
@@ -114,10 +118,11 @@ class CrfPipe(Component, TrainablePipe):
         for chunk, chunk_targets in chunks:
             pieces, piece_starts = recut(chunk, self._sizes) or (chunk, None)
             inputs = Inputs(pieces, alignment.predicted, regularizers.noise(drop))
-            scores, backprop = self.model.begin_update(inputs)
             prepared = PreparedExamples(examples, chunk_targets, piece_starts)
-            loss, d_scores = self.get_loss(prepared, scores)
-            backprop(d_scores)
+            with self._on_own_device():
+                scores, backprop = self.model.begin_update(inputs)
+                loss, d_scores = self.get_loss(prepared, scores)
+                backprop(d_scores)
             losses[self.name] += loss
             for task, value in zip(("word", "tag"), scores.auxiliary_losses.tolist(), strict=True):
                 if value:
@@ -144,7 +149,8 @@ class CrfPipe(Component, TrainablePipe):
         return loss.item(), Scores._make([*torch.autograd.grad(loss, leaves), *scores[4:]])
 
     def finish_update(self, sgd: Optimizer) -> None:
-        super().finish_update(sgd)
+        with self._on_own_device():
+            super().finish_update(sgd)
         self._temperature = 1.0  # It was fitted to the old weights.
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
@@ -179,7 +185,7 @@ class CrfPipe(Component, TrainablePipe):
 
     @property
     def _on_gpu(self) -> bool:
-        return self.model.ops.device_type == "gpu"
+        return not shim_of(self.model).module.transitions.is_cpu
 
     @property
     def _in_child_process(self) -> bool:
@@ -205,7 +211,13 @@ class CrfPipe(Component, TrainablePipe):
                 f"'{self.name}' cannot share a GPU between processes. Use n_process=1 with a "
                 "larger batch_size, or call spacy.require_cpu() before loading the pipeline."
             )
-        return host_scores(self.model, batch, tokens, self._upstream())
+        if has_own_embedder(self.model) and not self._on_gpu:
+            return host_scores(self.model, batch, tokens)  # The runtime uses no Thinc.
+        with self._on_own_device():
+            return host_scores(self.model, batch, tokens, self._upstream())
+
+    def _on_own_device(self) -> AbstractContextManager[None]:
+        return on_device(self.model.ops, shim_of(self.model).device)
 
     def _solver(self) -> Solver:
         return DeviceSolver(shim_of(self.model).device) if self._on_gpu else super()._solver()
@@ -256,7 +268,8 @@ class CrfPipe(Component, TrainablePipe):
 
     def _initialize_model(self, alignment: Alignment) -> None:
         data: Any = TrainingData(alignment.predicted, alignment.gold, self._tags)
-        self.model.initialize(X=list(alignment.predicted.docs), Y=data)
+        with self._on_own_device():
+            self.model.initialize(X=list(alignment.predicted.docs), Y=data)
         self._temperature = 1.0
 
     def _require_weights(self) -> None:
@@ -278,7 +291,8 @@ class CrfPipe(Component, TrainablePipe):
         header = read_header(parts, source)
         try:
             self.model._dims["nO"] = None  # The saved model may have another number of tags.
-            self.model.from_bytes(parts["model"])
+            with self._on_own_device():
+                self.model.from_bytes(parts["model"])
         except ValueError as error:
             raise InputError(
                 f"{source}: the saved model does not fit the architecture in the config: {error}"

@@ -5,6 +5,7 @@ from pathlib import Path
 import spacy
 from spacy.language import Language
 
+from ..architectures.devices import use_gpu
 from ..runtime.errors import InputError
 from .base import CrfPipe
 from .recogniser import CrfRecogniser
@@ -12,9 +13,8 @@ from .recogniser import CrfRecogniser
 
 def load_pipeline(model: str | Path, gpu_id: int = -1) -> Language:
     """`model` is a folder or the name of an installed pipeline."""
+    use_gpu(gpu_id)
     try:
-        if gpu_id >= 0:
-            spacy.require_gpu(gpu_id)
         nlp = spacy.load(model)
     except InputError:
         raise

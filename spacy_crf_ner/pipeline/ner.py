@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.vocab import Vocab
 
 from ..architectures.model import CrfModel
+from ..runtime.entities import IOB_OUTSIDE
 from ..runtime.recogniser import Recogniser
 from ..runtime.rules import preset_spans
 from ..runtime.tags import SpanArrays
@@ -52,7 +54,8 @@ class CrfNer(Recogniser, CrfRecogniser):  # type: ignore[misc]
     def _check_corpus(self, alignment: Alignment) -> None:
         self._warnings.check_corpus(alignment.gold, self.labels, self.cfg["incorrect_spans_key"])
         if self.coverage is None:
-            self._warnings.check_outside(alignment.gold)
+            iob = alignment.gold.kept(ENT_IOB)
+            self._warnings.require_outside(alignment.gold.all(ENT_TYPE).any(), IOB_OUTSIDE in iob)
 
     def _read_gold(self, alignment: Alignment, gold: GoldEntities) -> tuple[Targets, SpanArrays]:
         tokens = alignment.predicted

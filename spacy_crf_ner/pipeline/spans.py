@@ -3,13 +3,15 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from spacy.vocab import Vocab
 
 from ..architectures.model import CrfModel
+from ..runtime.entities import labelled_spans
 from ..runtime.span_recogniser import SpanRecogniser
 from ..runtime.tags import SpanArrays
 from ..training.alignment import Alignment
-from ..training.gold import GoldEntities
+from ..training.gold import GoldEntities, unknown_tokens
 from ..training.span_gold import chains_mask, isolated, levels
 from ..training.targets import Targets
 from .recogniser import CrfRecogniser
@@ -53,7 +55,11 @@ class CrfSpans(SpanRecogniser, CrfRecogniser):  # type: ignore[misc]
         )
 
     def _check_corpus(self, alignment: Alignment) -> None:
-        self._warnings.check_spans_key(alignment.gold, self.spans_key)
+        gold = alignment.gold
+        self._warnings.check_spans_key(gold, self.spans_key)
+        covered = labelled_spans(gold, self.spans_key).tokens()[0]
+        outside = ~unknown_tokens(gold, self.spans_key) & ~np.isin(gold.positions, covered)
+        self._warnings.require_outside(len(covered) > 0, outside.any())
 
     def _read_gold(self, alignment: Alignment, gold: GoldEntities) -> tuple[Targets, SpanArrays]:
         tokens, chains = alignment.predicted, self._tags

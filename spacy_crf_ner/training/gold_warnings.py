@@ -3,10 +3,9 @@
 import warnings
 from collections.abc import Sequence
 
-from spacy.attrs import ENT_IOB, ENT_TYPE
+from spacy.attrs import ENT_TYPE
 
 from ..runtime.annotations import over_all_tokens
-from ..runtime.entities import IOB_OUTSIDE
 from ..runtime.errors import InputError
 from ..runtime.tags import SpanArrays
 from ..runtime.tokens import Tokens
@@ -56,14 +55,13 @@ class GoldWarnings:
         fault = f"need more than max_depth = {limit} chains for their label. They are not learned"
         self._warn(fault, gold, too_deep)
 
-    def check_outside(self, gold: Tokens) -> None:
-        if gold.all(ENT_TYPE).any() and not (gold.all(ENT_IOB) == IOB_OUTSIDE).any():
-            warnings.warn(
-                f"{self._name}: the training data marks no token as outside an entity, so the "
-                "model will find entities everywhere. Mark the rest as outside where the "
-                f"annotation is complete, or set components.{self._name}.coverage to the share "
-                "of entities that it marks, such as 0.5.",
-                stacklevel=2,
+    def require_outside(self, has_entities: bool, has_outside: bool) -> None:
+        if has_entities and not has_outside:
+            raise InputError(
+                f"{self._name}: the training data marks no token as outside an entity, so a model "
+                "would find entities everywhere. If it is a list of names, have it label raw text: "
+                "`spacy crf-ner distil names.csv RAW OUT`. If it is text in which only some "
+                "entities are marked, set the coverage of a crf_ner to their share, such as 0.5."
             )
 
     def check_edges(self, tokens: Tokens, gold: GoldEntities) -> None:

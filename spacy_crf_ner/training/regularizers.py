@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from ..network.noise import Noise
 
+_FIRST_SHARE, _WARM_UP_UPDATES = 0.25, 400
+
 
 class Regularizers(NamedTuple):
     """0 switches one off."""
@@ -32,7 +34,13 @@ def check_regularizers(settings: Mapping[str, Any]) -> None:
             raise ValueError(f"regularizers.{name} must lie from 0 to {most}, got {value!r}.")
 
 
-def choose_regularizers(settings: Mapping[str, Any]) -> Regularizers:
-    """One that has no setting takes its default."""
+def choose_regularizers(settings: Mapping[str, Any], updates: int) -> Regularizers:
+    """For a component that has had so many updates. One that has no setting takes its default.
+
+    Two of those do harm on a short schedule, so they start low and rise to their defaults.
+    """
+    defaults = Regularizers()
+    share = min(1.0, _FIRST_SHARE + updates / _WARM_UP_UPDATES)
+    warming = {name: share * getattr(defaults, name) for name in ("recasing", "next_tag_weight")}
     given = {name: value for name, value in settings.items() if value is not None}
-    return Regularizers(**given)
+    return defaults._replace(**warming | given)

@@ -9,25 +9,38 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
+from typing import Literal
 
 from spacy.language import Language
 from spacy.util import logger, registry, resolve_dot_names
+from thinc.api import get_current_ops
 
 _SCHEDULE = "spacy_crf_ner.warmup_decay.v1"
 _EVALUATIONS = 10
 _STREAMED_STEPS = 20_000
 _MOST_STRETCH = 1.5
+_GPU_BATCH_FACTOR = 6
+# The rate grows with this power of the batch's size.
+_RATE_EXPONENT = 0.25
 
 
 @registry.callbacks("spacy_crf_ner.plan_training.v1")
 def make_planner(
-    epochs: float, min_steps: int, max_steps: int, batch_words: int, min_words: int = 0
+    epochs: float,
+    min_steps: int,
+    max_steps: int,
+    batch_words: int,
+    min_words: int = 0,
+    device: Literal["auto", "cpu", "gpu"] = "auto",
 ) -> Callable[[Language], Language]:
     """Fill in `training.max_steps`, `eval_frequency` and `batcher.size`, wherever they are 0.
 
     The steps make `epochs` passes, or up to half as many again to read `min_words`, and lie within
     `min_steps` and `max_steps`. A corpus too small for `min_steps` batches of `batch_words` gets
     smaller batches first, and then more passes.
+
+    A GPU takes no longer over a larger batch. So there a large corpus gets fewer and larger ones,
+    at a higher learning rate. `device` asks for either plan on any machine.
     """
     return partial(
         _plan,
@@ -36,14 +49,16 @@ def make_planner(
         max_steps=max_steps,
         batch_words=batch_words,
         min_words=min_words,
+        device=device,
     )
 
 
 @registry.schedules(_SCHEDULE)
 def warmup_decay(peak_rate: float, total_steps: int, warmup_share: float) -> Iterator[float]:
-    """Up in a line for that share of the steps, then down to 0. Constant if `total_steps` is 0.
+    """Linear warm-up for that share of the steps, then linear decay to 0.
 
-    Past its end it starts again, so that a longer loop on a saved pipeline goes on learning.
+    The cycle repeats, so that a longer loop on a saved pipeline goes on learning. The rate is
+    constant if `total_steps` is 0.
     """
     for step in count():
         progress = (step % (total_steps + 1) + 1) / (total_steps + 2)
@@ -59,6 +74,7 @@ def _plan(
     max_steps: int,
     batch_words: int,
     min_words: int,
+    device: str,
 ) -> Language:
     settings = nlp.config.interpolate()
     if not settings["paths"].get("train"):  # Initialized from Python, not for `spacy train`.
@@ -66,6 +82,10 @@ def _plan(
     nlp.meta["performance_split"] = "dev"  # The scores that `spacy train` saves name no split.
     given, training = settings["training"], nlp.config["training"]
     size, steps = given["batcher"].get("size"), given["max_steps"]
+    on_gpu = get_current_ops().device_type == "gpu" if device == "auto" else device == "gpu"
+    # A transformer fills a card as it is.
+    has_transformer = any(nlp.get_pipe_meta(n).factory == "transformer" for n in nlp.pipe_names)
+    largest = batch_words * (_GPU_BATCH_FACTOR if on_gpu and not has_transformer else 1)
     if given["max_epochs"] == -1:
         size, steps = size or batch_words, steps or _STREAMED_STEPS
     elif size == 0 or not steps or given["max_epochs"]:
@@ -73,7 +93,7 @@ def _plan(
         lengths = [len(example) for example in corpus(nlp)]
         epochs = min(max(epochs, min_words / max(1, sum(lengths))), _MOST_STRETCH * epochs)
         words = sum(lengths) * (given["max_epochs"] or epochs)
-        size = size or round(min(batch_words, max(batch_words / 4, words / min_steps)))
+        size = size or round(min(largest, max(batch_words / 4, words / min_steps)))
         if given["max_epochs"]:
             passes = given["max_epochs"] * _batches(given, lengths, size)
             steps = min(steps or passes, _whole_evaluations(passes - 1, math.floor))
@@ -96,6 +116,9 @@ def _plan(
     rate = training["optimizer"].get("learn_rate")
     if isinstance(rate, dict) and rate.get("@schedules") == _SCHEDULE:
         rate["total_steps"] = steps
+        if given["batcher"].get("size") == 0 and size > batch_words:
+            peak = given["optimizer"]["learn_rate"]["peak_rate"]
+            rate["peak_rate"] = round(peak * (size / batch_words) ** _RATE_EXPONENT, 6)
     logger.info("Planned %d steps", steps)
     return nlp
 

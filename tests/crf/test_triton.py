@@ -83,14 +83,16 @@ def choose_for_cuda(monkeypatch):
     """Ask "auto" about CUDA tensors, with its check run on whatever device there is."""
     check = choice._check_against_reference
     monkeypatch.setattr(
-        choice, "_check_against_reference", lambda kernels, _: check(kernels, DEVICE)
+        choice, "_check_against_reference", lambda kernels, _, tags: check(kernels, DEVICE, tags)
     )
-    choice._tags_that_triton_takes.cache_clear()
+    choice._has_triton.cache_clear()
+    choice._triton_takes.cache_clear()
     on_cuda = SimpleNamespace(device=torch.device("cuda"))
     yield lambda tags: choice.choose_backend(
         "auto", SimpleNamespace(emissions=on_cuda, start=range(tags))
     )
-    choice._tags_that_triton_takes.cache_clear()
+    choice._has_triton.cache_clear()
+    choice._triton_takes.cache_clear()
 
 
 def test_auto_takes_triton_up_to_its_limit(choose_for_cuda):
@@ -114,3 +116,13 @@ def test_auto_warns_once_and_falls_back(choose_for_cuda, monkeypatch, fault):
         warnings.simplefilter("always", UserWarning)
         assert [choose_for_cuda(9), choose_for_cuda(9)] == [numba_backend] * 2
     assert sum("CPU kernels will be used" in str(warning.message) for warning in caught) == 1
+
+
+def test_auto_falls_back_only_for_the_size_that_fails(choose_for_cuda, monkeypatch):
+    right = triton_backend.viterbi
+    monkeypatch.setattr(
+        triton_backend, "viterbi", lambda lattice: right(lattice) + (len(lattice.start) == 19)
+    )
+    with pytest.warns(UserWarning, match="for 19 tags"):
+        chosen = [choose_for_cuda(tags) for tags in (5, 19, 9)]
+    assert chosen == [triton_backend, numba_backend, triton_backend]

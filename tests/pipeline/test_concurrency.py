@@ -3,7 +3,6 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
 import torch
 from torch.testing import assert_close
 
@@ -56,13 +55,6 @@ def test_memory_zones_give_the_output_of_a_plain_call(trained, nlp):
         with nlp.memory_zone():
             assert toy.entities(nlp(text)) == toy.entities(trained(text))
     assert "Quillon" not in nlp.vocab.strings
-
-
-def test_processes_on_a_gpu_are_told_what_to_do(nlp, monkeypatch):
-    monkeypatch.setattr(type(nlp.get_pipe("crf_ner")), "_on_gpu", True)
-    assert nlp(toy.TEXTS[0]).ents
-    with pytest.raises(ValueError, match="Use n_process=1"):
-        list(nlp.pipe(toy.TEXTS, n_process=2))
 
 
 def test_a_forked_child_of_the_host_program_keeps_its_threads(trained):

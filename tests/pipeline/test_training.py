@@ -1,5 +1,7 @@
 """Settings reach the torch weights, and a model can grow."""
 
+import gc
+
 import pytest
 import spacy
 import srsly
@@ -12,6 +14,8 @@ from torch.testing import assert_close
 from spacy_crf_ner import set_annotated_labels
 from spacy_crf_ner.languages import blank_pipeline
 from spacy_crf_ner.runtime.tokens import Tokens
+from spacy_crf_ner.training.regularizers import Regularizers
+from spacy_crf_ner.workflow.presets import render_config
 from tests import toy
 
 
@@ -168,12 +172,39 @@ def test_annotation_that_is_only_in_spans_stops_training():
         nlp.initialize(lambda: [example])
 
 
-def test_gold_with_no_outside_token_gets_a_warning():
-    nlp = toy.blank()
-    doc = nlp.make_doc("Ada moved")
+@pytest.mark.parametrize(("factory", "text"), [("crf_ner", "Ada moved"), ("crf_spans", "Ada")])
+def test_gold_with_no_outside_token_is_refused(factory, text):
+    nlp = spacy.blank("en")
+    nlp.add_pipe(factory)
+    doc = nlp.make_doc(text)
     doc.set_ents([doc.char_span(0, 3, "PER")], default="missing")
-    with pytest.warns(UserWarning, match="no token as outside"):
+    doc.spans["sc"] = doc.ents
+    with pytest.raises(ValueError, match=r"no token as outside.*list of names"):
         nlp.initialize(lambda: [Example(nlp.make_doc(doc.text), doc)])
+
+
+def test_updates_leave_no_tensor_behind(nlp):
+    def live_tensors():
+        gc.collect()
+        return sum(issubclass(type(item), torch.Tensor) for item in gc.get_objects())
+
+    data, optimizer = toy.examples(nlp), Adam(0.01, use_averages=True)
+    toy.fit(nlp, data, steps=3, optimizer=optimizer)
+    before = live_tensors()
+    toy.fit(nlp, data, steps=20, optimizer=optimizer)
+    assert live_tensors() <= before
+
+
+@pytest.mark.parametrize("factory", ["crf_ner", "crf_spans", "crf_segmenter"])
+def test_a_factorys_defaults_are_what_init_writes(factory):
+    preset = {"crf_ner": "default", "crf_spans": "spans", "crf_segmenter": "segmenter"}[factory]
+    config = spacy.util.load_config_from_str(render_config("en", preset))
+    written = spacy.util.load_model_from_config(config, auto_fill=True).get_pipe_config(factory)
+    nlp = spacy.blank("en")
+    nlp.add_pipe(factory)
+    default = nlp.get_pipe_config(factory)
+    assert written["regularizers"].items() <= Regularizers()._asdict().items()
+    assert {**written, "regularizers": {}} == default
 
 
 def test_characters_get_bigrams_and_words_do_not(trained):

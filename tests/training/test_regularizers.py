@@ -6,7 +6,7 @@ import torch
 from thinc.api import fix_random_seed
 
 from spacy_crf_ner.runtime.lexicon import UNKNOWN
-from spacy_crf_ner.training.regularizers import Regularizers
+from spacy_crf_ner.training.regularizers import Regularizers, choose_regularizers
 from tests import toy
 
 OFF = toy.NO_REGULARIZERS
@@ -102,7 +102,9 @@ def test_one_that_has_no_setting_takes_its_default_with_or_without_dropout(drop)
     def losses(regularizers):
         return Step(RARE_ENTITIES, drop, regularizers).losses
 
-    assert losses({}) == losses(Regularizers()._asdict()) != losses(OFF)
+    first = Regularizers(recasing=0.05, next_tag_weight=0.075)
+    assert losses({}) == losses(first._asdict()) != losses(OFF)
+    assert choose_regularizers({}, updates=300) == Regularizers()
 
 
 @pytest.mark.parametrize("settings", [{"mention_swaps": 0.1}, {"recasing": 2}, {"margin": "3"}])

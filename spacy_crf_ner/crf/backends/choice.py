@@ -6,7 +6,6 @@ from functools import cache
 import numpy as np
 import torch
 
-from ...runtime.tags import TagSet
 from ..lattice import Backend, Lattice
 from . import reference
 
@@ -20,7 +19,7 @@ def choose_backend(name: str, lattice: Lattice) -> Backend:
         return reference
     if name == "triton":
         return _triton(device, tags)
-    if name == "auto" and device.type == "cuda" and tags <= _tags_that_triton_takes(device):
+    if name == "auto" and device.type == "cuda" and _triton_takes(device, tags):
         return _triton(device, tags)
     from . import numba_backend
 
@@ -44,33 +43,52 @@ def _triton(device: torch.device, tags: int) -> Backend:
 
 
 @cache
-def _tags_that_triton_takes(device: torch.device) -> int:
-    """0, with one warning, unless Triton gives the reference's answers on this device."""
+def _has_triton(device: torch.device) -> bool:
     try:
-        _check_against_reference(_triton(device, 1), device)
-    # A missing compiler, an old card and a wrong result each raise something else.
-    except Exception as error:
-        warnings.warn(
-            f"The CRF's Triton kernels do not work on {device}, so its CPU kernels will be used. "
-            f"{type(error).__name__}: {error}",
-            stacklevel=2,
-        )
-        return 0
+        _triton(device, 1)
+    except RuntimeError as error:
+        _warn_of_fallback(f"on {device}", error)
+        return False
+    return True
+
+
+@cache
+def _triton_takes(device: torch.device, tags: int) -> bool:
+    """Whether Triton gives the reference's answers. Its kernels are compiled for each size."""
+    if not _has_triton(device):
+        return False
     from .triton_backend import MAX_TAGS
 
-    return MAX_TAGS
+    try:
+        if tags <= MAX_TAGS:
+            _check_against_reference(_triton(device, tags), device, tags)
+    # A missing compiler, an old card and a wrong result each raise something else.
+    except Exception as error:
+        _warn_of_fallback(f"for {tags} tags on {device}", error)
+        return False
+    return tags <= MAX_TAGS
 
 
-def _check_against_reference(backend: Backend, device: torch.device) -> None:
-    tags = TagSet(["A", "B"], "BIO")
-    scores = (3 * torch.arange(70.0, dtype=torch.float32).square().sin()).view(-1, len(tags))
-    emissions, start, transitions, end = scores.to(device).split([7, 1, len(tags), 1])
+def _warn_of_fallback(where: str, error: Exception) -> None:
+    warnings.warn(
+        f"The CRF's Triton kernels do not work {where}, so its CPU kernels will be used. "
+        f"{type(error).__name__}: {error}",
+        stacklevel=2,
+    )
+
+
+def _check_against_reference(backend: Backend, device: torch.device, tags: int) -> None:
+    generator = torch.Generator().manual_seed(0)
+    scores = 3 * torch.randn(tags + 9, tags, generator=generator, dtype=torch.float32, device="cpu")
+    emissions, start, transitions, end = scores.split([7, 1, tags, 1])
+    transitions[0, 1::2] = -torch.inf  # As a scheme's illegal transitions are.
     lattice = Lattice(emissions, start[0], transitions, end[0], np.array([0, 6, 6, 7]))
-    lattice = lattice.under(tags.legal)
+    there = lattice.with_scores(*(part.to(device) for part in lattice.scores))
     torch.testing.assert_close(
-        [*backend.expectations(lattice), backend.viterbi(lattice)],
+        [*backend.expectations(there), backend.viterbi(there)],
         [*reference.expectations(lattice), reference.viterbi(lattice)],
         atol=1e-4,
         rtol=1e-4,
+        check_device=False,
         check_dtype=False,
     )
