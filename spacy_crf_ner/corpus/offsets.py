@@ -212,28 +212,24 @@ def _check_bounds(evidence: _Evidence, counting: Counting) -> None:
 
 
 def _check_drift(evidence: _Evidence, counting: Counting) -> None:
-    """Refuse a record whose offsets have shifted, since some of its spans will fit by luck.
-
-    A span inside a word, as in "Parisian" or before a Korean particle, is no sign of that. One that
-    starts off a token's edge and runs into the next token is, and more so if it ends off one too.
-    """
-    spans = sorted(
-        (span for span in evidence.read(counting) if evidence.words(span)),
-        key=lambda span: span.start,
-    )
+    """Refuse a record whose offsets have shifted, since some of its spans will fit by chance."""
+    spans = [span for span in evidence.read(counting) if evidence.words(span)]
+    spans.sort(key=lambda span: span.start)
     edges = evidence.edges
     starts, ends = set(edges.starts), set(edges.ends)
-    cut_count = displaced_edges = 0
-    # An edit to the text shifts only the spans after it, so try each suffix of the spans.
+    misaligned = shifted_edges = 0
+    # An edit to the text shifts only the spans after it, so test each suffix of the spans.
     for count, span in enumerate(reversed(spans), 1):
-        if not (edges.fit(span) or (span.quote and matches_quote(span, evidence.text))):
-            cut_count += 1
-            example = evidence.words(span)
-            inside_one_token = len(edges.touched(span)) == 1 and edges.trimmed(span) == span
-            if span.start not in starts and not inside_one_token:
-                displaced_edges += 1 if span.end in ends else 2
-        is_enough = cut_count > 1 or count == len(spans) > 1
-        if displaced_edges > 1 and is_enough and 2 * cut_count >= count:
+        is_aligned = span.start in starts and span.end in ends
+        if not is_aligned and not (span.quote and matches_quote(span, evidence.text)):
+            misaligned += 1
+            # People do mark part of a word: "Paris" in "Parisian", or a name before its suffix.
+            is_subword = len(edges.touched(span)) == 1 and edges.trimmed(span) == span
+            if span.start not in starts and not is_subword and not edges.fit(span):
+                shifted_edges += 1 if span.end in ends else 2
+                example = evidence.words(span)
+        is_enough = misaligned > 1 or count == len(spans) > 1
+        if shifted_edges > 1 and is_enough and 2 * misaligned >= count:
             raise InputError(
                 f"{evidence.record.where}: the offsets have drifted, so that spans cut words, as "
                 f"in {excerpt(example)}. Was the text changed after it was annotated?"

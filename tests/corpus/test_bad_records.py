@@ -97,6 +97,12 @@ def test_no_span_of_a_drifted_record_is_gold(convert, shifts):
     assert "data:2: the offsets have drifted" in result.notes
 
 
+def test_drift_that_cuts_only_one_word_is_noticed(convert):
+    spans = [[0, 9, "PER"], [15, 19, "LOC"], [23, 27, "DATE"]]
+    with pytest.raises(InputError, match="drifted"):
+        convert([{"text": "Then Zoe Marsh left Oslo in 2019", "label": spans}])
+
+
 def test_spans_inside_words_are_not_drift(convert):
     content = [{"text": "도하린은 솔내 마을에 산다", "label": [[0, 3, "PS"], [5, 10, "LC"]]}]
     assert len(convert(content, "xx", align="expand").entities) == 2
