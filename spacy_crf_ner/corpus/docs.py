@@ -1,4 +1,4 @@
-"""A record becomes a Doc: its offsets are set on tokens, and what does not fit is accounted for."""
+"""Making a record's Doc: its spans are aligned to tokens, with a note for each that cannot be."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,18 +42,18 @@ def make_doc(
     aligner.annotate(record, spans_key)
     if annotated_labels is not None:
         set_annotated_labels(doc, annotated_labels)
-    if spans_key is not None and _would_pass_for_complete(doc, spans_key):
+    if spans_key is not None and _is_mistaken_for_complete(doc, spans_key):
         set_annotated_labels(doc, [])
     elif spans_key is not None and (inner := [i for i in aligner.unplaced if doc[i].ent_type]):
-        # A token of an outer entity has no missing tag to say this with.
-        silent = [doc[index : index + 1] for index in sorted(inner)]
-        doc.spans[ANNOTATED_LABELS_KEY] = [*doc.spans.get(ANNOTATED_LABELS_KEY, ()), *silent]
+        # A token inside an outer entity cannot have a missing tag, so mark it as unannotated here.
+        unannotated = [doc[index : index + 1] for index in sorted(inner)]
+        doc.spans[ANNOTATED_LABELS_KEY] = [*doc.spans.get(ANNOTATED_LABELS_KEY, ()), *unannotated]
     if record.id is not None:
         doc.user_data["id"] = record.id
     return doc
 
 
-def _would_pass_for_complete(doc: Doc, spans_key: str) -> bool:
+def _is_mistaken_for_complete(doc: Doc, spans_key: str) -> bool:
     """Beside a span group, missing tags mean "unknown" only in a Doc that has some O."""
     if any(token.ent_iob_ == "O" for token in doc):
         return False
@@ -146,13 +146,13 @@ class _Aligner:
         return list(distinct.values())
 
     def _outermost(self, spans: list[Span]) -> tuple[list[Span], list[Span]]:
-        """Winners and losers: the longest wins, then the first. What sticks out is unknown."""
+        """The kept and the dropped spans, as by `filter_spans`. Uncovered tokens become unknown."""
         winners: list[Span] = []
         losers: list[Span] = []
         taken: set[int] = set()
         for span in sorted(spans, key=len, reverse=True):
             tokens = range(span.start, span.end)
-            # No shorter than this span, an earlier one cannot overlap it and miss both its ends.
+            # A kept span is at least as long, so if it overlaps this one it covers an end.
             if tokens[0] in taken or tokens[-1] in taken:
                 losers.append(span)
                 self.unknown.update(tokens)

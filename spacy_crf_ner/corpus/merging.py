@@ -35,7 +35,7 @@ def _merge_tasks(documents: Sequence[Document], notes: Notes) -> Iterator[Docume
     for document in _without_other_answers(documents, records, notes):
         if isinstance(document, Record) and (task := document.task):
             key = task.kind, task.key, document.text
-            # The same author again is a repeat of the record, and stays one.
+            # A second record by the same author is a duplicate text, and stays a separate Doc.
             repeats[key, task.author] += 1
             document.task = task._replace(key=(key, repeats[key, task.author]))
             groups[document.task.key].append(document)
@@ -71,7 +71,11 @@ def _without_other_answers(
 ) -> Iterator[Document]:
     with_spans = {record.origin for record in records if record.mentions()}
     for document in documents:
-        if isinstance(document, Record) and document.silent and document.origin not in with_spans:
+        if (
+            isinstance(document, Record)
+            and document.may_be_classification
+            and document.origin not in with_spans
+        ):
             what = "answer in a file with no spans, such as a classification's, skipped"
             notes.warn(what, document.where)
         else:

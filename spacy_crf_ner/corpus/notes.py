@@ -1,4 +1,4 @@
-"""The account of all that was mended or left out, and where."""
+"""Notes on everything that reading changed or skipped, with its location."""
 
 from collections import Counter, defaultdict
 

@@ -14,7 +14,7 @@ _NOT_QUOTED = re.compile(r"\s|\\[nr]|##|[▁Ġ\ufeff]")
 
 
 def comparable(words: str) -> str:
-    """What is left of some words once a tool has quoted them."""
+    """Remove the differences that tools introduce when they quote a span's text."""
     return normalize("NFKC", _NOT_QUOTED.sub("", words)).casefold()
 
 

@@ -14,7 +14,7 @@ Status = Literal["confirmed", "edited", "unconfirmed", "pending"]
 
 
 class Mention(NamedTuple):
-    """A labelled stretch of text. `quote` is what the file says stands there, if it does."""
+    """A labelled span. `quote` is the span's text as the file gives it, if it does."""
 
     start: int
     end: int
@@ -30,7 +30,7 @@ class EntityString(NamedTuple):
 
 
 class Convention(NamedTuple):
-    """How a format is known to count offsets. None leaves it to the evidence."""
+    """What is known of a format's `OffsetConvention`. A part that is None is detected."""
 
     unit: str | None = None
     inclusive: bool | None = None
@@ -39,8 +39,8 @@ class Convention(NamedTuple):
 class Task(NamedTuple):
     """Records with the same key and text, by different authors, are annotations of one text.
 
-    `passes` add up. So do `copies`, which a tool writes for every member, whether or not they
-    worked on the text. Of `versions`, the latest stands.
+    `passes` are merged, such as one pass for each label. `copies` are merged too, but a tool writes
+    one for every member, so an empty one means nothing. Of `versions`, only the latest is read.
     """
 
     kind: Literal["passes", "copies", "versions"]
@@ -70,7 +70,7 @@ class Record:
     entities: list[Mention] = field(default_factory=list)
     rejected: list[Mention] = field(default_factory=list)
     unknown: list[Mention] = field(default_factory=list)
-    # The stretches that `set_annotated_labels` marked, where the format carries them.
+    # The token ranges that `set_annotated_labels` marked, where the format carries them.
     annotated_labels: list[Mention] = field(default_factory=list)
     # Whether a token in no span is O. If not, nothing is known of it.
     complete: bool = True
@@ -86,8 +86,8 @@ class Record:
     status: Status = "confirmed"
     # Set if this record overrules other annotations of its task.
     review: Review | None = None
-    # An answer that may be to another question. It means "no entities" only if its file has some.
-    silent: bool = False
+    # If so, an empty answer means "no entities" only in a file where other records have spans.
+    may_be_classification: bool = False
     format: str = ""
     # The file or folder whose records are expected to count offsets alike.
     origin: str = ""

@@ -98,7 +98,7 @@ def test_no_span_of_a_drifted_record_is_gold(convert, shifts):
 
 
 def test_drift_that_cuts_only_one_word_is_noticed(convert):
-    spans = [[0, 9, "PER"], [15, 19, "LOC"], [23, 27, "DATE"]]
+    spans = [[0, 9, "PER"], [15, 19, "LOC"], [22, 26, "DATE"]]
     with pytest.raises(InputError, match="drifted"):
         convert([{"text": "Then Zoe Marsh left Oslo in 2019", "label": spans}])
 

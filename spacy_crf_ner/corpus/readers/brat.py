@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from ...runtime.errors import InputError
-from ..countings import CHARACTERS
+from ..offset_conventions import CHARACTERS
 from ..records import Convention, Mention, Record, Task
 from ..source import BYTE_ORDER_MARK, Source, excerpt, read_text
 

@@ -27,25 +27,25 @@ def read_columns(source: Source) -> Iterator[Passage]:
     title = title_rows(sample, source)
     sample = sample[len(title) :]
     is_label_studio = bool(_LABEL_STUDIO.match(source.text))
-    width = 4 if is_label_studio else _width_before_tails(sample)
+    width = 4 if is_label_studio else _width_up_to_tag(sample)
     # Label Studio's labels are as people typed them, so "Job" and "Job Title" may both be one.
     whole_tags = (
         set() if is_label_studio else {r.cells[-1][2:] for r in sample if len(r.cells) == width}
     )
     if width:
-        sample = first_rows(_with_tails_joined(sample, width, whole_tags))
+        sample = first_rows(_join_trailing_cells(sample, width, whole_tags))
     layout = guess_layout(sample, source)
     if not any("O" in row.cells[1:] for row in sample) and "\t" not in source.text:
-        _note_tails(sample, max(layout.token, *layout.tags) + 1, source)
+        _note_trailing_cells(sample, max(layout.token, *layout.tags) + 1, source)
     if source.options.format == "auto":
         _refuse_clauses(sample, layout.token, source, split_on_spaces=is_label_studio)
     lines = without_title(_lines(source), title, source)
-    lines = _with_tails_joined(lines, width, whole_tags) if width else lines
+    lines = _join_trailing_cells(lines, width, whole_tags) if width else lines
     yield from read_table(lines, layout, source, has_documents=False if is_label_studio else None)
 
 
-def _note_tails(rows: list[Row], width: int, source: Source) -> None:
-    """With no row that ends in O, the rest of a label looks just like a further column."""
+def _note_trailing_cells(rows: list[Row], width: int, source: Source) -> None:
+    """Without a row that ends in O, a label's second word cannot be told from an extra column."""
     what = "words after a tag, not read (if they belong to its label, part the columns with tabs)"
     for row in rows:
         if tail := " ".join(row.cells[width:]):
@@ -91,14 +91,14 @@ def _unquoted(cell: str) -> str:
     return match[1].replace('""', '"') if match else cell
 
 
-def _width_before_tails(rows: list[Row]) -> int:
+def _width_up_to_tag(rows: list[Row]) -> int:
     """The width of the rows that end in O, since nothing follows that tag. 0 if there are none."""
     outside = (row.cells for row in rows if row.cells[-1] == "O" and len(row.cells) > 1)
     widths = Counter(len(cells) for cells in outside if not COMMENT.search(" ".join(cells)))
     return widths.most_common(1)[0][0] if widths else 0
 
 
-def _with_tails_joined(lines: Iterable[Line], width: int, labels: set[str]) -> Iterator[Line]:
+def _join_trailing_cells(lines: Iterable[Line], width: int, labels: set[str]) -> Iterator[Line]:
     """A comment, more layers and the rest of a label with spaces in it belong to the tag's cell."""
     for line in lines:
         if isinstance(line, Row) and len(line.cells) > width:

@@ -66,7 +66,7 @@ def _paired_names(text: str) -> set[str]:
 
 
 @dataclass
-class _Draft:
+class _TextBuilder:
     where: str
     pieces: list[str] = field(default_factory=list)
     length: int = 0
@@ -124,27 +124,31 @@ def _records(source: Source) -> Iterator[Record]:
         if not line.strip():
             continue
         with source.bad_records.skip_on_error():
-            draft = _Draft(where)
+            builder = _TextBuilder(where)
             if unclosed_bracket:
-                _read_brackets(line, draft, notation, unclosed_bracket)
+                _read_brackets(line, builder, notation, unclosed_bracket)
             else:
-                _read_elements(line, draft, paired, where, source)
-                position = _read_until_closed(lines, position, draft, paired, source)
-            if text := "".join(draft.pieces).rstrip():
-                # Of two with the same words the outer wins, and it was closed last.
-                yield Record(where, text, draft.spans[::-1])
+                _read_elements(line, builder, paired, where, source)
+                position = _read_until_closed(lines, position, builder, paired, source)
+            if text := "".join(builder.pieces).rstrip():
+                # Outer spans first, so that they win over inner spans with the same words.
+                yield Record(where, text, builder.spans[::-1])
 
 
 def _read_until_closed(
-    lines: list[tuple[str, str]], position: int, draft: _Draft, paired: set[str], source: Source
+    lines: list[tuple[str, str]],
+    position: int,
+    builder: _TextBuilder,
+    paired: set[str],
+    source: Source,
 ) -> int:
     """Read on from `position` while an element is open. Return the position after that."""
-    while draft.open:
+    while builder.open:
         if position == len(lines) or not lines[position][1].strip():
-            raise _never_closed(draft.where, draft.open[0][2])
+            raise _never_closed(builder.where, builder.open[0][2])
         where, line = lines[position]
-        draft.write("\n" if draft.pieces else "")
-        _read_elements(line, draft, paired, where, source)
+        builder.write("\n" if builder.pieces else "")
+        _read_elements(line, builder, paired, where, source)
         position += 1
     return position
 
@@ -221,7 +225,9 @@ def _one_column(tables: list[list[Row]], source: Source) -> list[Row]:
     )
 
 
-def _read_elements(line: str, draft: _Draft, paired: set[str], where: str, source: Source) -> None:
+def _read_elements(
+    line: str, builder: _TextBuilder, paired: set[str], where: str, source: Source
+) -> None:
     position = 0
     for tag in _ELEMENT.finditer(line):
         name = tag["name"].lower()
@@ -232,12 +238,12 @@ def _read_elements(line: str, draft: _Draft, paired: set[str], where: str, sourc
                 raise _never_closed(where, tag["name"])
             source.notes.warn("tag that is never closed, kept as text", f"{where}: {tag[0]}")
             continue
-        draft.write(_unescaped(line[position : tag.start()]))
+        builder.write(_unescaped(line[position : tag.start()]))
         position = tag.end()
         if tag["close"] or name == "end":
             name = "start" if name == "end" else name
-            if draft.open and draft.open[-1][0] == name:
-                draft.close(*draft.open.pop()[1:])
+            if builder.open and builder.open[-1][0] == name:
+                builder.close(*builder.open.pop()[1:])
             elif not _STRUCTURE.fullmatch(name):
                 raise InputError(f"{where}: {tag[0]} does not close the last tag that was opened.")
         elif tag["attributes"].endswith("/") or (
@@ -245,17 +251,17 @@ def _read_elements(line: str, draft: _Draft, paired: set[str], where: str, sourc
         ):
             source.notes.inform("tag that marks no entity, removed", f"{where}: {tag[0]}")
             if name == "br":
-                draft.write(" ")
+                builder.write(" ")
         else:
             label = "".join(attribute.groups("")).strip() if attribute else tag["kind"]
             if attribute and not label:
                 raise InputError(f"{where}: {tag[0]} names no label.")
             if line.startswith(" ", position):
-                draft.write(" ")
-            draft.open.append((name, draft.length, label or tag["name"]))
-            if len(draft.open) > MAX_NESTING:
+                builder.write(" ")
+            builder.open.append((name, builder.length, label or tag["name"]))
+            if len(builder.open) > MAX_NESTING:
                 raise InputError(f"{where}: tags are nested more than {MAX_NESTING} levels deep.")
-    draft.write(_unescaped(line[position:]))
+    builder.write(_unescaped(line[position:]))
 
 
 def _unescaped(text: str) -> str:
@@ -263,19 +269,19 @@ def _unescaped(text: str) -> str:
 
 
 def _read_brackets(
-    line: str, draft: _Draft, notation: re.Pattern[str], unclosed: re.Pattern[str]
+    line: str, builder: _TextBuilder, notation: re.Pattern[str], unclosed: re.Pattern[str]
 ) -> None:
     position = 0
-    for start, end, label in _bracket_marks(line, notation, draft.where):
-        draft.write(line[position:start])
+    for start, end, label in _bracket_marks(line, notation, builder.where):
+        builder.write(line[position:start])
         position = end
         if label:
-            draft.open.append(("", draft.length, label))
+            builder.open.append(("", builder.length, label))
         else:
-            draft.close(*draft.open.pop()[1:])
-    draft.write(line[position:])
-    if mark := unclosed.search("".join(draft.pieces)):
-        raise InputError(f"{draft.where}: the mark {excerpt(mark[0])} lacks its other bracket.")
+            builder.close(*builder.open.pop()[1:])
+    builder.write(line[position:])
+    if mark := unclosed.search("".join(builder.pieces)):
+        raise InputError(f"{builder.where}: the mark {excerpt(mark[0])} lacks its other bracket.")
 
 
 def _bracket_marks(line: str, notation: re.Pattern[str], where: str) -> list[tuple[int, int, str]]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..countings import CHARACTERS, TOKENS, UTF_16
+from ..offset_conventions import CHARACTERS, TOKENS, UTF_16
 from ..records import Convention
 
 # The names of each role, the likeliest first. Case, `_` and spaces in a key do not matter.
@@ -33,11 +33,11 @@ NAMES = {
 FIELDS_ADVICE = "Name its fields with --fields, as in text=body,spans=marks,start=from,end=to."
 
 
-class Layout(NamedTuple):
+class JsonLayout(NamedTuple):
     name: str
-    # The keys that tell it.
+    # The keys that identify it.
     marks: tuple[str, ...]
-    # The fields that the tool's own spans are in, beside those that it only passes on.
+    # The fields in which the tool writes its spans. Others may be left over from its input.
     spans: tuple[str, ...] = ()
     convention: Convention = Convention()
 
@@ -46,23 +46,25 @@ _DOCCANO = Convention(UTF_16, inclusive=False)
 PYTHON_SLICES = Convention(CHARACTERS, inclusive=False)
 # The first that fits is taken.
 LAYOUTS = (
-    Layout("doccano", ("id", "text", "entities", "relations"), ("entities",), _DOCCANO),
-    Layout("doccano", ("Comments",), ("label", "labels", "entities"), _DOCCANO),
-    Layout("doccano", ("id", "annotation_approver"), ("labels", "annotations"), _DOCCANO),
-    Layout("doccano", ("id", "text", "label"), ("label",), _DOCCANO),
-    Layout("doccano", ("id", "data", "label"), ("label",), _DOCCANO),
-    Layout("prodigy", ("text", "spans", "meta"), ("spans",), PYTHON_SLICES),
-    Layout("spacy-json", ("text", "ents"), ("ents",), PYTHON_SLICES),
-    Layout("gliner", ("tokenized_text", "ner"), ("ner",), Convention(TOKENS, inclusive=True)),
-    Layout("dygie", ("sentences", "ner"), ("ner",), Convention(TOKENS, inclusive=True)),
-    Layout("spert", ("tokens", "entities", "relations"), (), Convention(TOKENS, inclusive=False)),
-    Layout("dataturks", ("content", "annotation"), (), Convention(CHARACTERS, inclusive=True)),
-    Layout("spans", ()),
+    JsonLayout("doccano", ("id", "text", "entities", "relations"), ("entities",), _DOCCANO),
+    JsonLayout("doccano", ("Comments",), ("label", "labels", "entities"), _DOCCANO),
+    JsonLayout("doccano", ("id", "annotation_approver"), ("labels", "annotations"), _DOCCANO),
+    JsonLayout("doccano", ("id", "text", "label"), ("label",), _DOCCANO),
+    JsonLayout("doccano", ("id", "data", "label"), ("label",), _DOCCANO),
+    JsonLayout("prodigy", ("text", "spans", "meta"), ("spans",), PYTHON_SLICES),
+    JsonLayout("spacy-json", ("text", "ents"), ("ents",), PYTHON_SLICES),
+    JsonLayout("gliner", ("tokenized_text", "ner"), ("ner",), Convention(TOKENS, inclusive=True)),
+    JsonLayout("dygie", ("sentences", "ner"), ("ner",), Convention(TOKENS, inclusive=True)),
+    JsonLayout(
+        "spert", ("tokens", "entities", "relations"), (), Convention(TOKENS, inclusive=False)
+    ),
+    JsonLayout("dataturks", ("content", "annotation"), (), Convention(CHARACTERS, inclusive=True)),
+    JsonLayout("spans", ()),
 )
 DOCCANO = LAYOUTS[1]
 
 
-def layout_of(fields: Mapping[str, Any]) -> Layout:
+def layout_of(fields: Mapping[str, Any]) -> JsonLayout:
     return next(layout for layout in LAYOUTS if all(mark in fields for mark in layout.marks))
 
 

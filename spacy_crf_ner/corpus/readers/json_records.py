@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ...runtime.errors import InputError
-from ..countings import TOKENS
+from ..offset_conventions import TOKENS
 from ..records import Document
 from ..source import Source, shown
 from .json_layouts import FIELDS_ADVICE, Fields, layout_of
@@ -77,7 +77,7 @@ def _unwrapped(source: Source) -> Iterator[tuple[str, Any]]:
 
 
 def _is_record(item: Any, source: Source) -> bool:
-    """A span has a "text" too."""
+    """A "text" is not enough, since a span may have one too."""
     name = _format_of(item, source)
     if name == "spans":
         return bool(span_fields(Fields(item, source.options.fields)))

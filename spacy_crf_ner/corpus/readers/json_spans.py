@@ -130,11 +130,11 @@ class SpanParser:
         return Mention(int(bounds[0]), int(bounds[1]), label, quote)
 
     @cached_property
-    def _comparable_text(self) -> str:
+    def _normalized_text(self) -> str:
         return comparable(self.text)
 
     def _occurs(self, words: str) -> bool:
-        return words in self.text or comparable(words) in self._comparable_text
+        return words in self.text or comparable(words) in self._normalized_text
 
     def _bad(self, item: Any) -> InputError:
         return InputError(

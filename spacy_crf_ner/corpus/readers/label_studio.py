@@ -38,7 +38,7 @@ def read_label_studio(task: Any, where: str, source: Source) -> Record | None:
     add_spans(record, SpanParser(record.text, where, source)(spans), source)
     record.convention = PYTHON_SLICES
     # A flat export does not tell an empty annotation from a class among the task's own data.
-    record.silent = not spans and (bool(values) if is_full else len(data) > 1)
+    record.may_be_classification = not spans and (bool(values) if is_full else len(data) > 1)
     if not is_full and identifier is not None:
         author, time = (str(task.get(key) or "") for key in ("annotation_id", "updated_at"))
         record.task = Task("versions", identifier, author, time)

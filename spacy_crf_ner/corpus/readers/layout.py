@@ -32,7 +32,7 @@ Columns = Sequence[Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnLayout:
     """Columns count from 0."""
 
     width: int
@@ -55,7 +55,7 @@ def named_columns(cells: Sequence[str]) -> dict[str, int]:
     }
 
 
-def guess_layout(rows: Sequence[Row], source: Source, header: Row | None = None) -> Layout:
+def guess_layout(rows: Sequence[Row], source: Source, header: Row | None = None) -> ColumnLayout:
     """The layout of a table, from its first rows and its header if it has one."""
     options = source.options
     names = header.cells if header else []
@@ -96,7 +96,7 @@ def guess_layout(rows: Sequence[Row], source: Source, header: Row | None = None)
             ids |= _unnamed_ids(columns, others, ids, at_least=gaps + 1)
         elif lasting := [index for index in others if holds_ids(columns[index])]:
             ids["sent_id"] = lasting[-1]
-    return Layout(width, token, tags, ids, _has_positions(columns[token]))
+    return ColumnLayout(width, token, tags, ids, _has_positions(columns[token]))
 
 
 def _width(rows: Sequence[Row], source: Source) -> int:
@@ -184,7 +184,7 @@ def _is_index(columns: Columns) -> bool:
 
 
 def holds_ids(cells: Sequence[str]) -> bool:
-    """Whether a value mostly lasts for several rows, written on each or only on the first."""
+    """Whether most values repeat over several rows, or are followed by empty cells."""
     repeats = sum(cell in (previous, "") for previous, cell in pairwise(cells))
     return repeats > 1 and 2 * repeats >= len(cells)
 
@@ -209,12 +209,12 @@ def _named_ids(columns: Columns, names: list[str], named: dict[str, int]) -> dic
 def _unnamed_ids(
     columns: Columns, others: list[int], known: dict[str, int], *, at_least: int
 ) -> dict[str, int]:
-    """The sentences are in the finest column whose values last a while and never come back."""
-    documents = _filled_down(columns[known["newdoc"]]) if known else [""] * len(columns[0])
+    """Find the sentence ids: the column with the most runs of values, none of which recurs."""
+    documents = _forward_filled(columns[known["newdoc"]]) if known else [""] * len(columns[0])
     sizes = {}
     for index in others:
         cells = columns[index]
-        runs = [key for key, _ in groupby(zip(documents, _filled_down(cells), strict=True))]
+        runs = [key for key, _ in groupby(zip(documents, _forward_filled(cells), strict=True))]
         # In a few rows, a POS tag may not come back either.
         numbered = all(re.search(r"\d", value) for _, value in runs)
         lasts = 3 * len(runs) <= 2 * len(cells)
@@ -223,7 +223,7 @@ def _unnamed_ids(
     return {"sent_id": max(sizes, key=sizes.__getitem__)} if sizes else {}
 
 
-def _filled_down(cells: Sequence[str]) -> list[str]:
+def _forward_filled(cells: Sequence[str]) -> list[str]:
     filled = [""]
     for cell in cells:
         filled.append(cell or filled[-1])

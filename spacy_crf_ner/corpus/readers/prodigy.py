@@ -51,7 +51,9 @@ def read_prodigy(fields: Any, where: str, source: Source) -> Record | None:
     _add_answers(record, spans, answer, add_tokens(record, fields.get("tokens"), source), source)
     record.complete = view not in _BINARY_VIEWS and not record.rejected
     asks_for_a_class = any(key in fields for key in ("label", "options", "accept"))
-    record.silent = not spans and view not in _MANUAL_VIEWS and (asks_for_a_class or bool(view))
+    record.may_be_classification = (
+        not spans and view not in _MANUAL_VIEWS and (asks_for_a_class or bool(view))
+    )
     if answer is None:
         record.status = annotation_status(fields, spans, record) if "spans" in fields else "pending"
         if record.status != "pending":

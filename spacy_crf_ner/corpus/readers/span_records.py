@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from ...runtime.errors import InputError
-from ..countings import TOKENS
+from ..offset_conventions import TOKENS
 from ..records import Convention, Record, Sentence, Task
 from ..source import Source, excerpt, shown
 from ..space_tokens import find_space_token
@@ -14,7 +14,7 @@ from .json_layouts import (
     FIELDS_ADVICE,
     PYTHON_SLICES,
     Fields,
-    Layout,
+    JsonLayout,
     layout_of,
     plain_name,
 )
@@ -42,14 +42,14 @@ def read_spans(value: Any, where: str, source: Source) -> Record | None:
 def read_spacy_v2(value: Any, where: str, source: Source) -> Record | None:
     match value:
         case [str(text), dict(annotation)]:
-            layout = Layout("spacy-v2", (), ("entities",), PYTHON_SLICES)
+            layout = JsonLayout("spacy-v2", (), ("entities",), PYTHON_SLICES)
             fields = Fields({**annotation, "text": text}, source.options.fields)
             return _read(fields, layout, where, source)
     raise InputError(f'{where}: expected [text, {{"entities": [...]}}], not {shown(value)}.')
 
 
 def span_fields(fields: Fields) -> dict[str, Any]:
-    """The fields that may hold spans, if only none. A null says nothing, and a class is no span."""
+    """The fields that hold spans or an empty collection, but not a null or a class label."""
     found = {key: fields.values[key] for key in fields.named("spans")}
     if "spans" not in fields.chosen:
         for key, value in fields.values.items():
@@ -79,7 +79,7 @@ def is_span(fields: Fields) -> bool:
     return all(fields.named(role) for role in ("start", "end", "label"))
 
 
-def _read(fields: Fields, layout: Layout, where: str, source: Source) -> Record | None:
+def _read(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Record | None:
     record = _bare_record(fields, layout, where, source)
     for key in ("relations", "cats"):
         if isinstance(listed := fields.values.get(key), list):
@@ -109,7 +109,7 @@ def _read(fields: Fields, layout: Layout, where: str, source: Source) -> Record 
     return record
 
 
-def _bare_record(fields: Fields, layout: Layout, where: str, source: Source) -> Record:
+def _bare_record(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Record:
     text, tokens = fields.get("text", str), fields.get("tokens", list)
     identifier = parse_id(fields.values, source)
     if text is not None or not tokens:
@@ -141,7 +141,9 @@ def _bare_record(fields: Fields, layout: Layout, where: str, source: Source) -> 
     )
 
 
-def _annotated_field(candidates: dict[str, Any], layout: Layout, where: str, source: Source) -> str:
+def _annotated_field(
+    candidates: dict[str, Any], layout: JsonLayout, where: str, source: Source
+) -> str:
     """Tools pass on the fields that they imported, so a stale one may lie beside the real one."""
     filled = [key for key, spans in candidates.items() if spans]
     by_people = [key for key in filled if not _has_scores(candidates[key])]

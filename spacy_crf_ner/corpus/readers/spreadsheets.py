@@ -9,7 +9,7 @@ from ..records import Passage
 from ..source import Source
 from .blocks import Line, Metadata, Row, parse_metadata
 from .csv_rows import QUOTING_ADVICE, csv_rows
-from .layout import SAMPLE_ROWS, Layout, guess_layout, named_columns
+from .layout import SAMPLE_ROWS, ColumnLayout, guess_layout, named_columns
 from .table import HEADER_LINES, first_rows, read_table, title_rows
 from .tagging import TAG, may_be_bare_label
 
@@ -45,7 +45,7 @@ def _has_prefixed_tag(cells: list[str]) -> bool:
 
 
 def _may_be_header(cells: list[str], source: Source) -> bool:
-    """Rather than a first token whose tag lacks its prefix."""
+    """Whether the row is a header, and not a first token whose tag lacks its prefix."""
     return (
         source.options.scheme != "io"
         and not cells[0].startswith(("#", "-DOCSTART-"))
@@ -94,7 +94,7 @@ def _lines(source: Source, delimiter: str) -> Iterator[Line]:
 
 
 def _below(last_line_above: int, header: Row | None, lines: Iterable[Line]) -> Iterator[Line]:
-    """Also without the repeats of the header that joining files leaves."""
+    """The lines below the title and header, without the repeated headers of joined files."""
     for line in lines:
         if not isinstance(line, Row) or (
             line.line > last_line_above and not (header and line.cells == header.cells)
@@ -102,7 +102,7 @@ def _below(last_line_above: int, header: Row | None, lines: Iterable[Line]) -> I
             yield line
 
 
-def _checked(lines: Iterable[Line], layout: Layout, source: Source) -> Iterator[Line]:
+def _checked(lines: Iterable[Line], layout: ColumnLayout, source: Source) -> Iterator[Line]:
     for line in lines:
         if isinstance(line, Row):
             token = line.cells[layout.token] if layout.token < len(line.cells) else ""

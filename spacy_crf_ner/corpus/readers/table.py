@@ -9,7 +9,7 @@ from ...runtime.errors import InputError
 from ..records import Passage, Sentence
 from ..source import Source, excerpt
 from .blocks import Line, Metadata, Row, read_passages
-from .layout import CHARACTER_AND_POSITION, SAMPLE_ROWS, Layout
+from .layout import CHARACTER_AND_POSITION, SAMPLE_ROWS, ColumnLayout
 from .tagging import TAG, UNKNOWN_TAGS, TaggedWord, may_be_bare_label, tagged_sentence
 
 # Room for a title and a few remarks above the columns.
@@ -18,7 +18,7 @@ _NO_SPACE = re.compile("NoSpaceAfter|SpaceAfter=No")
 
 
 def first_rows(lines: Iterable[Line]) -> list[Row]:
-    """Without those that may be comments."""
+    """A sample of the first rows, without those that may be comments."""
     rows = list(islice((line for line in lines if isinstance(line, Row)), SAMPLE_ROWS))
     tagged = (row for row in rows if not row.cells[0].startswith("#") or _ends_in_tag(row))
     return list(tagged) or rows
@@ -37,7 +37,7 @@ def title_rows(rows: list[Row], source: Source) -> list[Row]:
 
 
 def _may_be_token(row: Row, source: Source) -> bool:
-    """Also with a tag that lacks its prefix, as in `Ada PER`."""
+    """Whether the row has a tag, even one that lacks its prefix, as in `Ada PER`."""
     last = row.cells[-1]
     has_tag = len(row.cells) > 1 and (last in UNKNOWN_TAGS or any(map(TAG.fullmatch, row.cells)))
     return has_tag or may_be_bare_label(last, source)
@@ -53,7 +53,11 @@ def without_title(lines: Iterable[Line], title: list[Row], source: Source) -> It
 
 
 def read_table(
-    lines: Iterable[Line], layout: Layout, source: Source, *, has_documents: bool | None = None
+    lines: Iterable[Line],
+    layout: ColumnLayout,
+    source: Source,
+    *,
+    has_documents: bool | None = None,
 ) -> Iterator[Passage]:
     last_needed = max(layout.token, *layout.tags)
     has_spacing = bool(_NO_SPACE.search(source.text))
@@ -85,7 +89,9 @@ def read_table(
     return read_passages(lines, make_sentence, source, has_documents=has_documents)
 
 
-def _without_comments(lines: Iterable[Line], layout: Layout, source: Source) -> Iterator[Line]:
+def _without_comments(
+    lines: Iterable[Line], layout: ColumnLayout, source: Source
+) -> Iterator[Line]:
     for line in lines:
         if isinstance(line, Row) and _is_comment(line.cells, layout):
             source.notes.inform("comment line", source.where(line.line))
@@ -93,7 +99,7 @@ def _without_comments(lines: Iterable[Line], layout: Layout, source: Source) -> 
             yield line
 
 
-def _is_comment(cells: list[str], layout: Layout) -> bool:
+def _is_comment(cells: list[str], layout: ColumnLayout) -> bool:
     """A "#" and a "#hashtag" are tokens, if the rest of the line is that of a token."""
     if not cells[0].startswith("#"):
         return False
@@ -108,7 +114,7 @@ def _is_comment(cells: list[str], layout: Layout) -> bool:
     return not (TAG.fullmatch(tag) or tag.isdigit() or tag == "-")
 
 
-def _mark_new_ids(lines: Iterable[Line], layout: Layout) -> Iterator[Line]:
+def _mark_new_ids(lines: Iterable[Line], layout: ColumnLayout) -> Iterator[Line]:
     current: dict[str, str] = {}
     for line in lines:
         if isinstance(line, Row):

@@ -1,4 +1,4 @@
-"""The ways in which tools count offsets, and the way back to Python's characters."""
+"""The conventions by which tools count offsets, and their conversion to character offsets."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -33,7 +33,7 @@ _MISCOUNTED = {
 _UNIT_NAMES = {UTF_16: "UTF-16 units", BYTES: "UTF-8 bytes"}
 
 
-class Counting(NamedTuple):
+class OffsetConvention(NamedTuple):
     unit: str = CHARACTERS
     line_ends: str = ""
     counts_bom: bool = True
@@ -52,8 +52,8 @@ class Counting(NamedTuple):
         return "crlf-as-one" if self.line_ends == CRLF_AS_ONE else self.unit.split()[0]
 
 
-def possible_countings(records: Sequence[Record], has_bom: bool) -> list[Counting]:
-    """Those that can differ from one another on these texts, the plainest first."""
+def possible_conventions(records: Sequence[Record], has_bom: bool) -> list[OffsetConvention]:
+    """The conventions that can give different results on these texts, the commonest first."""
 
     def occurs(name: str) -> bool:
         return any(_MISCOUNTED[name].search(record.text) for record in records)
@@ -65,60 +65,64 @@ def possible_countings(records: Sequence[Record], has_bom: bool) -> list[Countin
     if any(record.tokens for record in records):
         units.append((TOKENS, ""))
     return [
-        Counting(unit, line_end, counts_bom, inclusive)
+        OffsetConvention(unit, line_end, counts_bom, inclusive)
         for inclusive in (False, True)
         for counts_bom in (True, False)[: 1 + has_bom]
         for unit, line_end in units
     ]
 
 
-class Recounter:
-    """A record's mentions in characters, under any counting. Its text has lost its BOM, if any."""
+class OffsetConverter:
+    """Converts a record's offsets to characters. Its text must have no byte-order mark."""
 
     def __init__(self, record: Record, had_bom: bool) -> None:
         self.record, self.had_bom = record, had_bom
         self._converters: dict[tuple[str, str], Callable[[int], int]] = {}
 
-    def __call__(self, counting: Counting) -> list[Mention]:
-        shift = self.had_bom and counting.counts_bom and counting.unit != TOKENS
+    def __call__(self, convention: OffsetConvention) -> list[Mention]:
+        shift = self.had_bom and convention.counts_bom and convention.unit != TOKENS
         return [
             Mention(
-                *self._bounds(max(start - shift, 0), end + counting.inclusive - shift, counting),
+                *self._bounds(
+                    max(start - shift, 0), end + convention.inclusive - shift, convention
+                ),
                 label,
                 quote,
             )
             for start, end, label, quote in self.record.mentions()
         ]
 
-    def _bounds(self, start: int, end: int, counting: Counting) -> tuple[int, int]:
-        if counting.unit == TOKENS:
+    def _bounds(self, start: int, end: int, convention: OffsetConvention) -> tuple[int, int]:
+        if convention.unit == TOKENS:
             tokens = self.record.tokens or []
             if not start <= end <= len(tokens) or start == len(tokens):
                 return NOWHERE, NOWHERE
             return tokens[start][0], tokens[end - 1][1] if end > start else tokens[start][0]
-        key = counting.unit, counting.line_ends
+        key = convention.unit, convention.line_ends
         if key not in self._converters:
             self._converters[key] = _converter(self.record.text, *key)
         return self._converters[key](start), self._converters[key](end)
 
 
 def _converter(text: str, unit: str, line_ends: str) -> Callable[[int], int]:
-    # Where the tool saw each miscounted stretch start and end, and how far ahead it then was.
-    starts, ends, leads = [], [0], [0]
-    for start, length, width in sorted([*_stretches(text, unit), *_stretches(text, line_ends)]):
-        starts.append(start + leads[-1])
+    # Each range's start and end in the tool's units, and the tool's offset minus ours after it.
+    starts, ends, shifts = [], [0], [0]
+    for start, length, width in sorted(
+        [*_miscounted_ranges(text, unit), *_miscounted_ranges(text, line_ends)]
+    ):
+        starts.append(start + shifts[-1])
         ends.append(starts[-1] + width)
-        leads.append(leads[-1] + width - length)
-    return partial(_to_character, starts, ends, leads)
+        shifts.append(shifts[-1] + width - length)
+    return partial(_to_character, starts, ends, shifts)
 
 
-def _to_character(starts: list[int], ends: list[int], leads: list[int], offset: int) -> int:
+def _to_character(starts: list[int], ends: list[int], shifts: list[int], offset: int) -> int:
     passed = bisect_right(starts, offset - 1)
-    return offset - leads[passed] if offset >= ends[passed] else NOWHERE
+    return offset - shifts[passed] if offset >= ends[passed] else NOWHERE
 
 
-def _stretches(text: str, name: str) -> Iterator[tuple[int, int, int]]:
-    """The start and length of each stretch that is counted otherwise, and what it counts for."""
+def _miscounted_ranges(text: str, name: str) -> Iterator[tuple[int, int, int]]:
+    """Each range that the tool counts differently: start, length, and length in its units."""
     if name in _MISCOUNTED:
         for match in _MISCOUNTED[name].finditer(text):
             width = len(match[0].encode()) if name == BYTES else 1 if name == CRLF_AS_ONE else 2
