@@ -25,6 +25,7 @@ FILES = [
     ("a.conllu", "", GOOD_CONLLU, "1\tBo\n\n", "a CoNLL-U line has"),
     ("a.csv", "word,tag\n", "Ada,B-PER\nleft,O\n,\n", "Bo,B-\n,\n", "names no label"),
     ("a.csv", "text,tags\n", "Ada left,B-PER O\n", "Bo, sang,B-PER O\n", "expected 2 columns"),
+    ("a.csv", "text,tags\n", '"Ada left",B-PER O\n', '"Bo sang,B-PER O\n', "a quoted cell"),
     ("a.txt", "", "Ada|B-PER left|O\n", "Bo sang|O\n", "has no tag"),
     ("a.txt", "", "<PER>Ada</PER> left\n", "<PER>Bo sang\n", "never closed"),
     ("a.txt", "", "<PER>Ada</PER> left\n", "<LOC>Oslo fell\n", "never closed"),

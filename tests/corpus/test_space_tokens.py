@@ -32,6 +32,12 @@ def test_a_token_for_each_space(convert, writer, space):
     assert (result.texts, result.entities) == ([TEXT], [("하린 루", "PS")])
 
 
+@pytest.mark.parametrize(("pos", "text"), [("_", "Ada King left."), ("SYM", "Ada _ King _ left .")])
+def test_a_row_of_underscores_is_a_space_in_any_script(convert, pos, text):
+    content = f"Ada NNP B-PER\n_ {pos} I-PER\nKing NNP I-PER\n_ {pos} O\nleft VB O\n. . O\n"
+    assert convert(content).texts == [text]
+
+
 def test_the_whole_file_decides(convert):
     result = convert(WRITERS["tabs"](list(TEXT)) + "\n솔\tB-LC\n내\tI-LC\n", "xx")
     assert result.texts == [TEXT, "솔내"]

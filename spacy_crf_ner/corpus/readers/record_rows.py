@@ -105,7 +105,8 @@ def _records(source: Source, table: Table) -> Iterator[tuple[str, dict[str, Any]
         name if name in chosen else re.sub(r"\s+", "_", name.lower())
         for name in map(str.strip, table.header.cells)
     ]
-    for line, cells in csv_rows(source, table.delimiter, skip_spaces=table.skip_spaces):
+    rows = csv_rows(source, table.delimiter, skip_spaces=table.skip_spaces, skip_bad_rows=True)
+    for line, cells in rows:
         where = source.where(line)
         if line == table.header.line or cells == table.header.cells or not "".join(cells).strip():
             continue

@@ -60,6 +60,7 @@ def read_table(
     has_documents: bool | None = None,
 ) -> Iterator[Passage]:
     last_needed = max(layout.token, *layout.tags)
+    feature_columns = [i for i in range(layout.token + 1, last_needed) if i not in layout.tags]
     has_spacing = bool(_NO_SPACE.search(source.text))
     if layout.has_positions:
         what = "file with a position after each character, read without those digits"
@@ -80,6 +81,8 @@ def read_table(
 
     def make_sentence(rows: list[Row]) -> Sentence:
         sentence = tagged_sentence(map(tagged_word, rows), source)
+        if feature_columns and "_" in sentence.words:
+            _replace_underscore_rows(sentence, rows, feature_columns)
         if has_spacing:
             sentence.spaces = [not any(map(_NO_SPACE.search, row.cells)) for row in rows]
         return sentence
@@ -87,6 +90,15 @@ def read_table(
     lines = _mark_new_ids(_without_comments(lines, layout, source), layout)
     has_documents = True if "newdoc" in layout.ids else has_documents
     return read_passages(lines, make_sentence, source, has_documents=has_documents)
+
+
+def _replace_underscore_rows(sentence: Sentence, rows: list[Row], columns: list[int]) -> None:
+    """A row of underscores is a space. A real underscore has a POS tag, as the other tokens do."""
+    features = [{row.cells[column] for column in columns} for row in rows]
+    if any("_" not in cells for cells in features):
+        for index, cells in enumerate(features):
+            if sentence.words[index] == "_" and cells == {"_"}:
+                sentence.words[index] = " "
 
 
 def _without_comments(
