@@ -110,7 +110,7 @@ def write_brat(corpus):
     files = {f"{i}.txt": example.text for i, example in enumerate(corpus)}
     for i, example in enumerate(corpus):
         lines = ["T{0}\t{3} {1} {2}\t{4}\n".format(n, *s) for n, s in enumerate(example.spans())]
-        files[f"{i}.ann"] = "".join(lines)
+        files[f"{i}.ann"] = "".join(lines) or "#\tchecked\n"
     return files
 
 
