@@ -105,8 +105,8 @@ def test_drift_that_cuts_only_one_word_is_noticed(convert):
 
 
 def test_spans_inside_words_are_not_drift(convert):
-    content = [{"text": "도하린은 솔내 마을에 산다", "label": [[0, 3, "PS"], [5, 10, "LC"]]}]
-    assert len(convert(content, "xx", align="expand").entities) == 2
+    content = [{"text": "Parisians met New Yorkers", "label": [[0, 5, "LOC"], [14, 22, "LOC"]]}]
+    assert len(convert(content, align="expand").entities) == 2
     assert len(convert([shifted(2, 0, 0)]).entities) == 2
 
 
