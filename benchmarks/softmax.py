@@ -5,10 +5,11 @@ from itertools import pairwise
 import numpy as np
 from torch import Tensor
 
+from spacy_crf_ner.architectures.scorer import TorchScorer
 from spacy_crf_ner.crf.lattice import Lattice
-from spacy_crf_ner.pipeline.base import CrfPipe
 from spacy_crf_ner.runtime.kernels import choose_kernels
 from spacy_crf_ner.runtime.lattice import HostLattice
+from spacy_crf_ner.runtime.tags import TagSet
 
 # For each sequence decoded so far, whether it had a transition that BIO forbids.
 illegal: list[bool] = []
@@ -21,8 +22,9 @@ def without_transitions(self: Lattice, _: object) -> Lattice:
 
 
 class TokenByToken:
-    def __init__(self, pipe: CrfPipe) -> None:
-        kernels, self._legal = choose_kernels(), pipe._tags.legal
+    def __init__(self, scorer: TorchScorer) -> None:
+        labels = list(map(str, range(scorer.config.tags // 2)))
+        kernels, self._legal = choose_kernels(), TagSet(labels, "BIO").legal
         self.posterior, self.span_probabilities = kernels.posterior, kernels.span_probabilities
 
     def best_path(self, lattice: HostLattice) -> np.ndarray:
@@ -37,4 +39,4 @@ class TokenByToken:
 
 
 Lattice.under = without_transitions
-CrfPipe._solver = lambda pipe: TokenByToken(pipe)
+TorchScorer.solver = property(TokenByToken)

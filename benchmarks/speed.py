@@ -22,7 +22,7 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 
 from spacy_crf_ner import warm_up
-from spacy_crf_ner.runtime import compiled, recogniser, windows
+from spacy_crf_ner.runtime import annotations, compiled, decoder, windows
 from spacy_crf_ner.runtime.compiled.products import two_rows
 from spacy_crf_ner.runtime.compiled.simd import LANES, add_product, kernel, load, store
 from spacy_crf_ner.runtime.fine_tokenizer import FineTokenizer
@@ -105,8 +105,8 @@ def split(bench: Bench) -> None:
             ("Tokenizer", FineTokenizer, "__call__"),
             ("BiLSTM", compiled.BiLstm, "__call__"),
             ("CRF", compiled, "best_path"),
-            ("CRF", recogniser, "span_probabilities"),
-            ("Writing to the Doc", recogniser, "write_entities"),
+            ("CRF", decoder, "span_probabilities"),
+            ("Writing to the Doc", annotations, "write_entities"),
         ]:
             patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
         total = seconds(lambda: list(nlp.pipe(texts)))

@@ -33,6 +33,12 @@ def warm_kernels():
     assert warm_up()
 
 
+@pytest.fixture
+def exact_kernels(monkeypatch):
+    """NumPy's, for a comparison with torch. Numba's round the LSTM's weights to 16 bits."""
+    monkeypatch.setattr(runtime_kernels._choice, "kernels", numpy_kernels)
+
+
 @pytest.fixture(params=["numpy", "numba"])
 def kernels(request, monkeypatch):
     """Runs the test with each kind."""

@@ -93,7 +93,7 @@ def weights(nlp, name="crf_ner"):
 def loss(nlp, data):
     """Of the Examples as they stand, with no regularizer. The gradients accumulate."""
     pipe = nlp.get_pipe("crf_ner")
-    with mock.patch.object(pipe, "_regularizers", NO_REGULARIZERS):
+    with mock.patch.object(pipe, "regularizers", NO_REGULARIZERS):
         return nlp.update(data, sgd=False)["crf_ner"]
 
 

@@ -5,7 +5,7 @@ Each takes `mixed_precision` only because saved pipelines have it in their confi
 
 from spacy.util import registry
 
-from ..runtime.sizes import Sizes
+from ..runtime.sizes import ARCHITECTURE_SETTINGS, Sizes
 from .encoders import Tok2Vec
 from .initialization import Settings
 from .model import CrfModel, build_model
@@ -62,7 +62,7 @@ def build_tok2vec_crf(
     if hidden_width < 0:
         raise ValueError(f"hidden_width must be 0 or more, got {hidden_width}.")
     return build_model(
-        Settings(Sizes(hidden_width=hidden_width, version=2)),
+        Settings(Sizes(hidden_width=hidden_width, **ARCHITECTURE_SETTINGS[2])),
         tok2vec=tok2vec,
         learn_rate_scale=learn_rate_scale,
     )
@@ -73,4 +73,4 @@ def _sizes(hidden_width: int, word_width: int, *, version: int) -> Sizes:
         raise ValueError(
             f"hidden_width and word_width must be positive, got {hidden_width} and {word_width}."
         )
-    return Sizes(hidden_width=hidden_width, word_width=word_width, version=version)
+    return Sizes(hidden_width=hidden_width, word_width=word_width, **ARCHITECTURE_SETTINGS[version])

@@ -23,9 +23,11 @@ def is_transformer(tok2vec: Tok2Vec) -> bool:
 
 
 def encode(
-    tok2vec: Tok2Vec, tokens: Tokens, *, is_train: bool, upstream: Any
+    tok2vec: Tok2Vec | None, tokens: Tokens, *, is_train: bool, upstream: Any
 ) -> tuple[Any, Callable[[Any], Any]]:
     """The encoder's rows for the kept tokens. `upstream` is the component that a listener hears."""
+    if tok2vec is None:
+        return None, lambda _: []
     docs, kept = list(tokens.docs), tokens.positions
     is_listener = any(hasattr(layer, "upstream_name") for layer in tok2vec.walk())
     # In training, a listener can only be given the very Docs that its component has just read.

@@ -43,7 +43,7 @@ def new_module(settings: Settings, data: TrainingData, *, encoder_width: int) ->
         sizes = replace(sizes, chain_tags=len(data.tags.chain))
     if _is_characters(data.predicted) if settings.bigrams is None else settings.bigrams:
         sizes = replace(sizes, bigram_width=_BIGRAM_WIDTH, mlp_width=_MLP_WIDTH)
-    elif sizes.version > 1 and sizes.word_width:
+    elif sizes.normalise_words and sizes.word_width:
         # Only for words: one character says little of a passage's case, or of a name.
         label_tags = len(data.tags.prefixes) if settings.memory else 0
         sizes = replace(sizes, casing_width=_CASING_WIDTH, label_tags=label_tags)

@@ -4,8 +4,6 @@ from thinc.api import Optimizer
 
 # The rate of `nlp.initialize()` and of `spacy init config`. Our layers learn far too slowly at it.
 _SPACY_RATE, _SCALE_OF_SPACY_RATE = 0.001, 10.0
-# That rate has no warm-up and no decay, and then the LSTM does better with smaller steps.
-_LSTM_SCALE_OF_SPACY_RATE = 3.0
 # A transformer's rate is about 0.00005, at which new layers hardly move.
 _SCALE_ON_TRANSFORMER, _HIGHEST_ON_TRANSFORMER = 40.0, 0.01
 
@@ -17,4 +15,5 @@ def default_scale(optimizer: Optimizer, parameter: str, *, on_transformer: bool)
         return min(_SCALE_ON_TRANSFORMER, max(1.0, _HIGHEST_ON_TRANSFORMER / rate))
     if rate != _SPACY_RATE or "learn_rate" in optimizer.schedules:
         return 1.0
-    return _LSTM_SCALE_OF_SPACY_RATE if parameter.startswith("bilstm.") else _SCALE_OF_SPACY_RATE
+    # With no warm-up and no decay, the LSTM's input weights learn better in small steps.
+    return 1.0 if "weight_ih" in parameter else _SCALE_OF_SPACY_RATE

@@ -1,6 +1,7 @@
 """The Thinc model that every architecture shares: Docs in, packed scores out."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,9 +17,7 @@ from ..network.features import read_features
 from ..network.module import BiLstmCrf
 from ..network.noise import Noise
 from ..runtime.batch import Batch, read_batch
-from ..runtime.component import HostScores
 from ..runtime.recutting import in_pieces
-from ..runtime.sizes import Sizes
 from ..runtime.tokens import Tokens
 from .encoders import Tok2Vec, encode, is_transformer
 from .initialization import Settings, TrainingData, learn_text, new_module
@@ -60,7 +59,7 @@ def build_model(
 ) -> CrfModel:
     # Loading never calls `initialize`, so the wrapper must exist now, around a stand-in.
     wrapper = PyTorchWrapper_v3(
-        BiLstmCrf(Sizes(version=settings.sizes.version)),
+        BiLstmCrf(replace(settings.sizes, hidden_width=0, word_width=0)),
         convert_inputs=_convert_inputs,
         convert_outputs=_convert_outputs,
     )
@@ -105,7 +104,7 @@ def has_own_embedder(model: CrfModel) -> bool:
 def knows_words(model: CrfModel, span: Span) -> bool:
     """Whether training met each of the span's words. Only a model's own embedder can say."""
     module = shim_of(model).module
-    tokens = Tokens([span], hide_markup=module.sizes.version > 1)  # type: ignore[list-item]
+    tokens = Tokens([span], hide_markup=module.sizes.hide_markup)  # type: ignore[list-item]
     return module.knows(in_pieces(read_batch(tokens, module.sizes), module.sizes))
 
 
@@ -115,18 +114,6 @@ def learn_new_text(model: CrfModel, batch: Batch, gold: Tokens) -> None:
     if module.embedder is not None and not (module.embedder.lexicon.is_full or module.knows(batch)):
         learn_text(module, batch, gold)
         shim_of(model).weights_changed()
-
-
-def host_scores(model: CrfModel, batch: Batch, tokens: Tokens, upstream: Any = None) -> HostScores:
-    """The scores for prediction: from the runtime on a CPU, and from torch on any other device."""
-    shim = shim_of(model)
-    if not shim.module.transitions.is_cpu:
-        scores = model.predict(Inputs(batch, tokens, upstream=upstream))
-        return HostScores(*(tensor.numpy(force=True) for tensor in scores[:4]))
-    encoded, _ = _encode(model, tokens, is_train=False, upstream=upstream)
-    if encoded is not None:
-        encoded = np.ascontiguousarray(model.ops.to_numpy(encoded), np.float32)
-    return shim.network(len(batch.word_of)).scores(batch, encoded)
 
 
 def _initialize(
@@ -152,11 +139,12 @@ def _forward(
         raise ValueError("The model has no weights yet: call nlp.initialize(), or load a pipeline.")
     wrapper, module = model.layers[0], shim_of(model).module
     if not isinstance(inputs, Inputs):
-        tokens = Tokens(inputs, hide_markup=module.sizes.version > 1)
+        tokens = Tokens(inputs, hide_markup=module.sizes.hide_markup)
         noise = Noise(dropout=wrapper.attrs["dropout_rate"] if is_train else 0.0)
         inputs = Inputs(read_batch(tokens, module.sizes), tokens, noise)
     batch, tokens, noise, upstream = inputs
-    encoded, backprop_encoder = _encode(model, tokens, is_train, upstream)
+    encoder = None if has_own_embedder(model) else model.layers[1]
+    encoded, backprop_encoder = encode(encoder, tokens, is_train=is_train, upstream=upstream)
     if not len(batch.word_of):
         start, transitions, end = (scores.detach() for scores in module.all_transitions)
         emissions = end.new_zeros(0, module.sizes.tags)
@@ -165,14 +153,6 @@ def _forward(
     features = read_features(module, batch, noise)
     scores, backprop_network = wrapper((features, encoded, noise), is_train)
     return scores, lambda d_scores: backprop_encoder(backprop_network(d_scores))
-
-
-def _encode(
-    model: CrfModel, tokens: Tokens, is_train: bool, upstream: Any
-) -> tuple[Any, Callable[[Any], Any]]:
-    if has_own_embedder(model):
-        return None, lambda _: []
-    return encode(model.layers[1], tokens, is_train=is_train, upstream=upstream)
 
 
 def _convert_inputs(

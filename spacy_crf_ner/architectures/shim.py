@@ -13,8 +13,8 @@ from torch import Tensor
 
 from ..network.module import BiLstmCrf
 from ..network.storage import to_arrays
-from ..runtime.kernels import choose_kernels
 from ..runtime.network import Network
+from ..runtime.scorer import ArrayScorer
 from .learning_rate import default_scale
 
 _version = attrgetter("_version")
@@ -26,7 +26,7 @@ class _Snapshot:
     def __init__(self, module: BiLstmCrf) -> None:
         self._parameters = list(module.parameters())
         self._versions = list(map(_version, self._parameters))
-        self.network = Network(module.sizes, to_arrays(module), choose_kernels())
+        self.scorer = ArrayScorer(module.sizes, to_arrays(module))
 
     def is_current(self) -> bool:
         return self._versions == list(map(_version, self._parameters))
@@ -57,10 +57,10 @@ class CrfShim(PyTorchShim):
 
     def network(self, tokens: int) -> Network:
         """The runtime's network for the weights as they stand, for work on this many tokens."""
-        kernels, snapshot = choose_kernels(tokens), self._snapshot
-        if snapshot is None or snapshot.network.kernels is not kernels or not snapshot.is_current():
+        snapshot = self._snapshot
+        if snapshot is None or not snapshot.is_current():
             snapshot = self._snapshot = _Snapshot(self._model)
-        return snapshot.network
+        return snapshot.scorer.network(tokens)
 
     def predict(self, inputs: ArgsKwargs) -> tuple[Tensor, ...]:
         """Unlike Thinc's, this changes no state that another thread could see."""

@@ -11,10 +11,9 @@ from ..crf.lattice import as_tensors
 from ..crf.stretches import stretch_log_probabilities, with_next_token
 from ..pipeline.inference import predict_examples
 from ..pipeline.loading import find_recogniser
-from ..runtime.annotations import over_all_tokens
 from ..runtime.chains import Chains
-from ..runtime.entities import label_indices
-from ..runtime.recogniser import Prediction
+from ..runtime.entities import label_indices, over_all_tokens
+from ..runtime.prediction import Prediction
 from ..runtime.tags import SpanArrays
 from ..training.alignment import Alignment
 from ..training.gold import gold_entities, gold_mask, indexed_entities

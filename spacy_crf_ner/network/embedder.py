@@ -22,7 +22,7 @@ class WordEmbedder(nn.Module):
 
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self._version = sizes.version
+        self._sizes = sizes
         self.lexicon = LexiconEmbedding(sizes.word_width)
         # Zeros, so that a shape or suffix which training never met says nothing.
         self.hashed = nn.Parameter(torch.zeros(2 * HASHED_ROWS, _HASHED_WIDTH))
@@ -39,7 +39,7 @@ class WordEmbedder(nn.Module):
 
     def keys(self, words: list[str]) -> np.ndarray:
         """What the lexicon knows each word by."""
-        return spell(words, self._version, choose_kernels(len(words)))[0][:, 0]
+        return spell(words, self._sizes, choose_kernels(len(words)).spell)[0][:, 0]
 
     def knows(self, words: list[str]) -> bool:
         return UNKNOWN not in self.lexicon.known.rows(self.keys(words))
@@ -47,7 +47,7 @@ class WordEmbedder(nn.Module):
     def features(self, words: list[str], *, word_dropout: float = 0.0) -> np.ndarray:
         """`[words, features]` of int64, for `forward`."""
         features = word_features(
-            *spell(words, self._version, choose_kernels(len(words))), self.lexicon.known
+            *spell(words, self._sizes, choose_kernels(len(words)).spell), self.lexicon.known
         )
         own_rows = features[:, LEXICON_COLUMN]
         own_rows[:] = self.lexicon.word_dropout(own_rows, word_dropout)

@@ -4,16 +4,19 @@ Every `spacy.blank()` imports this module, so the components and Numba load only
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from spacy.language import Language
 from spacy.util import registry
 from thinc.api import Model
 
-from ..runtime.tokenizer import choose_tokenizer
+from ..runtime.tokenizer import make_tokenizer_v1, make_tokenizer_v2, make_tokenizer_v3
 
 Scorer = Callable[..., dict[str, Any]]
+
+registry.tokenizers.register("spacy_crf_ner.Tokenizer.v1", func=make_tokenizer_v1)
+registry.tokenizers.register("spacy_crf_ner.Tokenizer.v2", func=make_tokenizer_v2)
+registry.tokenizers.register("spacy_crf_ner.Tokenizer.v3", func=make_tokenizer_v3)
 
 
 @Language.factory(
@@ -43,8 +46,8 @@ def make_crf_ner(
 ) -> Any:
     from .ner import CrfNer
 
-    pipe = CrfNer(
-        nlp.vocab,
+    return CrfNer(
+        nlp,
         model,
         name,
         scheme=scheme,
@@ -54,8 +57,6 @@ def make_crf_ner(
         scorer=scorer,
         regularizers=regularizers,
     )
-    pipe._attach(nlp)
-    return pipe
 
 
 @Language.factory(
@@ -89,8 +90,8 @@ def make_crf_spans(
 ) -> Any:
     from .spans import CrfSpans
 
-    pipe = CrfSpans(
-        nlp.vocab,
+    return CrfSpans(
+        nlp,
         model,
         name,
         spans_key=spans_key,
@@ -102,8 +103,6 @@ def make_crf_spans(
         scorer=scorer,
         regularizers=regularizers,
     )
-    pipe._attach(nlp)
-    return pipe
 
 
 @Language.factory(
@@ -121,7 +120,7 @@ def make_crf_segmenter(
 ) -> Any:
     from .segmenter import CrfSegmenter
 
-    return CrfSegmenter(nlp.vocab, model, name, scorer=scorer, regularizers=regularizers)
+    return CrfSegmenter(nlp, model, name, scorer=scorer, regularizers=regularizers)
 
 
 @registry.scorers("spacy_crf_ner.ner_scorer.v1")
@@ -136,21 +135,6 @@ def make_spans_scorer() -> Scorer:
     from ..training.scoring import score_spans
 
     return score_spans
-
-
-@registry.tokenizers("spacy_crf_ner.Tokenizer.v1")
-def make_tokenizer(characters: bool | None = None) -> Callable[[Language], Any]:
-    return partial(choose_tokenizer, characters=characters)
-
-
-@registry.tokenizers("spacy_crf_ner.Tokenizer.v2")
-def make_tokenizer_v2(characters: bool | None = None) -> Callable[[Language], Any]:
-    return partial(choose_tokenizer, characters=characters, version=2)
-
-
-@registry.tokenizers("spacy_crf_ner.Tokenizer.v3")
-def make_tokenizer_v3(characters: bool | None = None) -> Callable[[Language], Any]:
-    return partial(choose_tokenizer, characters=characters, version=3)
 
 
 @registry.scorers("spacy_crf_ner.segmenter_scorer.v1")

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE
-from spacy.vocab import Vocab
+from spacy.language import Language
+from spacy.tokens import Doc, Span
 
 from ..architectures.model import CrfModel
-from ..runtime.entities import IOB_OUTSIDE
-from ..runtime.recogniser import Recogniser
-from ..runtime.rules import preset_spans
-from ..runtime.tags import SpanArrays
+from ..runtime import alternatives
+from ..runtime.entities import IOB_OUTSIDE, label_indices
+from ..runtime.rules import preset_spans, rules_mask
+from ..runtime.tags import SpanArrays, TagSet
 from ..training.alignment import Alignment
 from ..training.coverage import check_coverage, miss_scores, with_open_edges
 from ..training.gold import GoldEntities, gold_mask, indexed_entities
@@ -20,7 +21,7 @@ from ..training.targets import Targets
 from .recogniser import CrfRecogniser
 
 
-class CrfNer(Recogniser, CrfRecogniser):  # type: ignore[misc]
+class CrfNer(CrfRecogniser):
     """Finds entities with a CRF, and says how sure it is of each."""
 
     # With `coverage`: whether a marked span may be part of a longer entity. `distil` sets it.
@@ -28,7 +29,7 @@ class CrfNer(Recogniser, CrfRecogniser):  # type: ignore[misc]
 
     def __init__(
         self,
-        vocab: Vocab,
+        nlp: Language,
         model: CrfModel,
         name: str = "crf_ner",
         *,
@@ -41,33 +42,42 @@ class CrfNer(Recogniser, CrfRecogniser):  # type: ignore[misc]
     ) -> None:
         check_coverage(coverage)
         super().__init__(
-            vocab,
+            nlp,
             model,
             name,
-            scheme=scheme,
+            tags=TagSet([], scheme),
             settings={"threshold": threshold, "incorrect_spans_key": incorrect_spans_key},
             regularizers=regularizers,
             scorer=scorer,
         )
         self.coverage = coverage
 
+    def nbest(self, doc: Doc, n: int) -> list[tuple[list[Span], float]]:
+        """The entities of the `n` likeliest paths, best first, each list with its probability.
+
+        Each holds the presets too, and the likeliest entities of comments and attributes.
+        The Doc is not changed.
+        """
+        return alternatives.nbest(doc, n, self.emission_scorer, self.decoder, self.name)
+
     def _check_corpus(self, alignment: Alignment) -> None:
         self._warnings.check_corpus(alignment.gold, self.labels, self.cfg["incorrect_spans_key"])
         if self.coverage is None:
-            iob = alignment.gold.kept(ENT_IOB)
-            self._warnings.require_outside(alignment.gold.all(ENT_TYPE).any(), IOB_OUTSIDE in iob)
+            gold = alignment.gold
+            has_entities = bool(gold.all(ENT_TYPE).any())
+            self._warnings.require_outside(has_entities, IOB_OUTSIDE in gold.kept(ENT_IOB))
 
     def _read_gold(self, alignment: Alignment, gold: GoldEntities) -> tuple[Targets, SpanArrays]:
         tokens = alignment.predicted
-        rules = self._rules(tokens, preset_spans(tokens))
-        entities = indexed_entities(gold, self._label_indices)
-        allowed, overruled = gold_mask(alignment, entities, self._tags, rules)
+        rules = rules_mask(tokens, self.decoder.tags, preset_spans(tokens, self.decoder.tags))
+        entities = indexed_entities(gold, label_indices(self.decoder.tags))
+        allowed, overruled = gold_mask(alignment, entities, self.decoder.tags, rules)
         self._warnings.check_overruled(tokens, entities.select(overruled))
-        misses = miss_scores(alignment, allowed, self._tags, self.coverage)
+        misses = miss_scores(alignment, allowed, self.decoder.tags, self.coverage)
         targets = Targets(rules, allowed, None, self._rejected(alignment), misses)
         entities = entities.select(~overruled)
         if self.open_edges and misses is not None:
-            targets = with_open_edges(targets, entities, alignment, self._tags)
+            targets = with_open_edges(targets, entities, alignment, self.decoder.tags)
         return targets, entities
 
     def _add_labels_of(self, alignment: Alignment, gold: GoldEntities) -> None:

@@ -1,4 +1,4 @@
-"""What `crf_ner` and `crf_spans` share: labels, initialization and augmentation."""
+"""What `crf_ner` and `crf_spans` share: prediction, labels, initialization and augmentation."""
 
 import random
 import warnings
@@ -7,13 +7,16 @@ from itertools import takewhile
 from typing import Any, Self
 
 from spacy.language import Language
+from spacy.tokens import Doc, Span
 from spacy.training import Example
-from spacy.vocab import Vocab
 
 from ..architectures.model import CrfModel, has_own_embedder
+from ..runtime import alternatives
+from ..runtime.annotations import check_threshold, write_prediction
 from ..runtime.batch import Batch
-from ..runtime.recogniser import BaseRecogniser, check_threshold
-from ..runtime.tags import SpanArrays
+from ..runtime.entities import label_indices
+from ..runtime.prediction import Prediction, predict
+from ..runtime.tags import SpanArrays, TagSet
 from ..training.alignment import Alignment
 from ..training.gold import GoldEntities, gold_entities, rejected_spans
 from ..training.gold_warnings import GoldWarnings
@@ -27,24 +30,24 @@ from ..training.targets import Targets
 from .base import CrfPipe
 
 
-class CrfRecogniser(BaseRecogniser, CrfPipe):  # type: ignore[misc]
+class CrfRecogniser(CrfPipe):
     def __init__(
         self,
-        vocab: Vocab,
+        nlp: Language,
         model: CrfModel,
         name: str,
         *,
-        scheme: str,
+        tags: TagSet,
         settings: Mapping[str, Any],
         regularizers: Mapping[str, Any] | None,
         scorer: Callable[..., dict[str, Any]] | None,
     ) -> None:
         check_threshold(settings["threshold"])
         super().__init__(
-            vocab,
+            nlp,
             model,
             name,
-            tags=self._tag_set([], scheme),
+            tags=tags,
             settings=settings,
             regularizers=regularizers or {},
             scorer=scorer,
@@ -52,6 +55,34 @@ class CrfRecogniser(BaseRecogniser, CrfPipe):  # type: ignore[misc]
         self._swapper = MentionSwapper()
         self._rehearsal = Rehearsal()
         self._warnings = GoldWarnings(name)
+
+    def annotate(self, docs: list[Doc]) -> list[Doc]:
+        self.set_annotations(docs, self.predict(docs))
+        return docs
+
+    def predict(self, docs: Iterable[Doc]) -> Prediction:
+        """The spans of the best path through each Doc, and their confidence."""
+        return predict(docs, self.emission_scorer, self.decoder)
+
+    def set_annotations(self, docs: Iterable[Doc], scores: Prediction) -> None:
+        write_prediction(list(docs), scores, self.name, self.cfg)
+
+    def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
+        """Every span that is at least this likely to be an entity, in the order of the text.
+
+        Spans may overlap. A preset has probability 1. The Doc is not changed.
+        """
+        scorer = self.emission_scorer
+        return alternatives.candidates(doc, min_probability, scorer, self.decoder, self.name)
+
+    @property
+    def spans_key(self) -> str | None:
+        """The span group that it writes and learns from, or None for `doc.ents`."""
+        return None
+
+    @property
+    def labels(self) -> tuple[str, ...]:  # type: ignore[override]
+        return tuple(sorted(set(self.decoder.tags.labels)))
 
     @property
     def label_data(self) -> list[str]:  # type: ignore[override]
@@ -61,9 +92,9 @@ class CrfRecogniser(BaseRecogniser, CrfPipe):  # type: ignore[misc]
         """A trained model keeps its weights and predictions. Returns 0 if the label is known."""
         if not isinstance(label, str) or not label:
             raise ValueError(f"A label must be a string that is not empty, got {label!r}.")
-        if label in self._tags.labels:
+        if label in self.decoder.tags.labels:
             return 0
-        self._rehearsal = Rehearsal(self._tags.labels)
+        self._rehearsal = Rehearsal(self.decoder.tags.labels)
         self._add_tags(label)
         return 1
 
@@ -105,9 +136,9 @@ class CrfRecogniser(BaseRecogniser, CrfPipe):  # type: ignore[misc]
         return MentionSwapper(mentions)
 
     def _add_tags(self, label: str) -> None:
-        self._set_tags(self._tag_set([*self._tags.labels, label], self._tags.scheme))
+        self._set_labels([*self.decoder.tags.labels, label], self.decoder.tags.scheme)
         if self.model.has_dim("nO"):
-            self.set_output(len(self._tags))
+            self.set_output(len(self.decoder.tags))
 
     def _targets(self, alignment: Alignment) -> Targets:
         return self._read_gold(alignment, gold_entities(alignment, self.spans_key))[0]
@@ -116,25 +147,27 @@ class CrfRecogniser(BaseRecogniser, CrfPipe):  # type: ignore[misc]
         self, batch: Batch, alignment: Alignment, regularizers: Regularizers
     ) -> tuple[Batch, Targets]:
         targets, entities = self._read_gold(alignment, self._take_in_gold(alignment))
-        self._rehearsal.observe(self.model, alignment.gold.docs)
-        if self._sizes.label_tags and random.random() < regularizers.split_docs:
-            batch = split_docs(batch, targets, alignment, self._tags)
+        self._rehearsal.observe(self.emission_scorer, alignment.gold.docs)
+        if self.emission_scorer.config.label_tags and random.random() < regularizers.split_docs:
+            batch = split_docs(batch, targets, alignment, self.decoder.tags)
         if regularizers.mention_swap and has_own_embedder(self.model):
             spans = swappable(entities, alignment, self.cfg["incorrect_spans_key"])
             batch, targets = self._swapper(
-                batch, targets, spans, self._tags, regularizers.mention_swap
+                batch, targets, spans, self.decoder.tags, regularizers.mention_swap
             )
         targets = targets._replace(
             margins=margins(targets.gold, regularizers.margin) if regularizers.margin else None,
-            gold=self._rehearsal.narrow(targets.gold, batch, alignment.predicted, self._tags),
+            gold=self._rehearsal.narrow(
+                targets.gold, batch, alignment.predicted, self.decoder.tags
+            ),
         )
-        if regularizers.recasing and self._sizes.casing_width:
+        if regularizers.recasing and self.emission_scorer.config.casing_width:
             batch = recase(batch, regularizers.recasing)
         return batch, targets
 
     def _rejected(self, alignment: Alignment) -> SpanArrays | None:
         key = self.cfg["incorrect_spans_key"]
-        return rejected_spans(alignment, key, self._label_indices) if key else None
+        return rejected_spans(alignment, key, label_indices(self.decoder.tags)) if key else None
 
     def _take_in_gold(self, alignment: Alignment) -> GoldEntities:
         """Add new labels, and warn of spans that cannot be used as they are."""
@@ -145,7 +178,7 @@ class CrfRecogniser(BaseRecogniser, CrfPipe):  # type: ignore[misc]
 
     def _load_parts(self, parts: dict[str, bytes], source: str, exclude: Iterable[str]) -> Self:
         super()._load_parts(parts, source, exclude)
-        self._rehearsal = Rehearsal(self._tags.labels)
+        self._rehearsal = Rehearsal(self.decoder.tags.labels)
         return self
 
 

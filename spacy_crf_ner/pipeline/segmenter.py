@@ -5,23 +5,24 @@ from typing import Any
 
 import numpy as np
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.vocab import Vocab
 
 from ..architectures.model import CrfModel
-from ..runtime.segmenter import Segmenter
+from ..runtime.merging import merged_doc
+from ..runtime.segmenter import predict_word_starts, word_rules_mask
 from ..runtime.tags import TagSet
 from ..training.alignment import Alignment
 from ..training.targets import Targets
 from .base import CrfPipe
 
 
-class CrfSegmenter(Segmenter, CrfPipe):  # type: ignore[misc]
+class CrfSegmenter(CrfPipe):
     """Returns a new Doc, so it has no `set_annotations`."""
 
     def __init__(
         self,
-        vocab: Vocab,
+        nlp: Language,
         model: CrfModel,
         name: str = "crf_segmenter",
         *,
@@ -30,7 +31,7 @@ class CrfSegmenter(Segmenter, CrfPipe):  # type: ignore[misc]
     ) -> None:
         tags = TagSet(["WORD"], "BILUO")
         super().__init__(
-            vocab,
+            nlp,
             model,
             name,
             tags=tags,
@@ -39,14 +40,20 @@ class CrfSegmenter(Segmenter, CrfPipe):  # type: ignore[misc]
             scorer=scorer,
         )
 
+    def annotate(self, docs: list[Doc]) -> list[Doc]:
+        return list(map(merged_doc, docs, self.predict(docs)))
+
+    def predict(self, docs: Iterable[Doc]) -> list[np.ndarray]:
+        return predict_word_starts(docs, self.emission_scorer, self.decoder)
+
     def initialize(
         self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
     ) -> None:
         self._initialize_model(self._align(self._read_examples(get_examples, nlp)))
 
     def _targets(self, alignment: Alignment) -> Targets:
-        rules = self._rules(alignment.predicted)
+        rules = word_rules_mask(alignment.predicted, self.decoder.tags)
         starts_word = np.isin(alignment.predicted_bounds.starts, alignment.gold_bounds.starts)
         # Saying where words start says all: the legal transitions do the rest.
-        gold = rules & (starts_word[:, None] != self._tags.continues)
+        gold = rules & (starts_word[:, None] != self.decoder.tags.continues)
         return Targets(rules, np.where(gold.any(1)[:, None], gold, rules))

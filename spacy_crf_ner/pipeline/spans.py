@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from spacy.vocab import Vocab
+from spacy.language import Language
 
 from ..architectures.model import CrfModel
+from ..runtime.chains import Chains
 from ..runtime.entities import labelled_spans
-from ..runtime.span_recogniser import SpanRecogniser
+from ..runtime.rules import rules_mask
 from ..runtime.tags import SpanArrays
 from ..training.alignment import Alignment
 from ..training.gold import GoldEntities, unknown_tokens
@@ -17,12 +18,12 @@ from ..training.targets import Targets
 from .recogniser import CrfRecogniser
 
 
-class CrfSpans(SpanRecogniser, CrfRecogniser):  # type: ignore[misc]
+class CrfSpans(CrfRecogniser):
     """Finds spans that may nest, cross or share their bounds, and says how sure it is of each."""
 
     def __init__(
         self,
-        vocab: Vocab,
+        nlp: Language,
         model: CrfModel,
         name: str = "crf_spans",
         *,
@@ -45,14 +46,23 @@ class CrfSpans(SpanRecogniser, CrfRecogniser):  # type: ignore[misc]
             "incorrect_spans_key": incorrect_spans_key,
         }
         super().__init__(
-            vocab,
+            nlp,
             model,
             name,
-            scheme=scheme,
+            tags=Chains([], scheme),
             settings=settings,
             regularizers=regularizers,
             scorer=scorer,
         )
+
+    @property
+    def spans_key(self) -> str:
+        return self.cfg["spans_key"]
+
+    @property
+    def key(self) -> str:
+        """spancat's name for `spans_key`."""
+        return self.spans_key
 
     def _check_corpus(self, alignment: Alignment) -> None:
         gold = alignment.gold
@@ -62,9 +72,10 @@ class CrfSpans(SpanRecogniser, CrfRecogniser):  # type: ignore[misc]
         self._warnings.require_outside(len(covered) > 0, outside.any())
 
     def _read_gold(self, alignment: Alignment, gold: GoldEntities) -> tuple[Targets, SpanArrays]:
-        tokens, chains = alignment.predicted, self._tags
+        tokens, chains = alignment.predicted, self.decoder.tags
+        assert isinstance(chains, Chains)
         self._warnings.check_groups(alignment.gold, self.spans_key)
-        rules = self._rules(tokens)
+        rules = rules_mask(tokens, chains, None)
         allowed, taught, overruled = chains_mask(alignment, gold, self.spans_key, chains, rules)
         self._warnings.check_overruled(tokens, overruled)
         if (rejected := self._rejected(alignment)) is not None:
@@ -79,6 +90,6 @@ class CrfSpans(SpanRecogniser, CrfRecogniser):  # type: ignore[misc]
         for label in sorted(set(alignment.gold.label_names(gold.original))):
             self.add_label(label)
         for level, label in sorted(needed):
-            if self._tags.labels.count(label) == level < limit:
+            if self.decoder.tags.labels.count(label) == level < limit:
                 self._add_tags(label)
         self._warnings.check_depth(alignment.gold, spans.select(found >= limit), limit)

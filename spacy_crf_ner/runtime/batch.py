@@ -40,9 +40,9 @@ def read_batch(tokens: Tokens, sizes: Sizes) -> Batch:
     words, word_of = tokens.visible_words
     if not tokens.keeps_all:
         word_of = word_of[tokens.positions]
-    if sizes.version > 1:
+    if sizes.normalise_words:
         words = [word if word.isascii() and "&" not in word else _plain(word) for word in words]
-    if sizes.version > 1 and not sizes.bigram_width:
+    if sizes.normalise_words and not sizes.bigram_width:
         joins = joins_a_compound(words, word_of)
     else:
         joins = np.array([word == "-" for word in words], bool)[word_of]

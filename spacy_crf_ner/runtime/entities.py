@@ -1,9 +1,12 @@
 """The entities that Docs already hold, as arrays."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.strings import get_string_id
 from spacy.tokens import Doc, Span
+from spacy.vocab import Vocab
 
 from .tags import SpanArrays, TagSet
 from .tokens import Tokens
@@ -51,6 +54,19 @@ def labelled_spans(tokens: Tokens, spans_key: str | None) -> SpanArrays:
 def over_kept_tokens(spans: SpanArrays, tokens: Tokens) -> SpanArrays:
     """This trims whitespace from the edges, and so leaves a span of whitespace empty."""
     return SpanArrays(tokens.next_kept(spans.starts), tokens.next_kept(spans.ends), spans.labels)
+
+
+def over_all_tokens(spans: SpanArrays, tokens: Tokens) -> SpanArrays:
+    if tokens.keeps_all:
+        return spans
+    positions = tokens.positions
+    return SpanArrays(positions[spans.starts], positions[spans.ends - 1] + 1, spans.labels)
+
+
+def add_label_strings(vocab: Vocab, labels: Iterable[str]) -> None:
+    """So that they outlive a memory zone."""
+    for label in labels:
+        vocab.strings.add(label, allow_transient=False)  # type: ignore[call-arg]
 
 
 def label_indices(tags: TagSet) -> dict[int, int]:

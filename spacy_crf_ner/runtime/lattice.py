@@ -5,6 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 
+class HostScores(NamedTuple):
+    """What the network says of a packed batch. "Host" arrays are NumPy's, as against torch's."""
+
+    emissions: np.ndarray  # [tokens, tags]
+    start: np.ndarray  # [tags]
+    transitions: np.ndarray  # [from, to]
+    end: np.ndarray  # [tags]
+
+
 class HostLattice(NamedTuple):
     """Scores for every tag path through a packed batch. A score of -inf excludes a path."""
 

@@ -14,9 +14,9 @@ import numpy as np
 from . import windows
 from .batch import Batch
 from .casing import fold_casing
-from .component import HostScores
 from .gaps import Gap, gap_rows
 from .kernels import Kernels, LstmWeights
+from .lattice import HostScores
 from .lexicon import Lexicon
 from .memory import memory_slots
 from .sizes import Sizes
@@ -42,8 +42,7 @@ class Network:
         if sizes.bigram_width:
             self._bigrams = _lexicon(arrays, "bigrams"), arrays["bigrams.weight"].copy()
         if sizes.hidden_width:
-            # Version 1 was released in float32, and predicts as it did.
-            self._bilstm = kernels.BiLstm(self._lstm_weights(arrays), quantise=sizes.version > 1)
+            self._bilstm = kernels.BiLstm(self._lstm_weights(arrays), quantise=sizes.quantise_lstm)
             self._table = _WordTable(self._bilstm)
         if sizes.mlp_width:
             self._mlp = kernels.Affine(arrays["crossing.weight"], arrays["crossing.bias"])
@@ -167,7 +166,7 @@ class _WordEmbedder:
             self._subwords = SubwordTable(weights["subword_pieces"], weights["subword_vectors"])
 
     def __call__(self, words: list[str], batch: Batch) -> np.ndarray:
-        features = word_features(*spell(words, self._sizes.version, self._kernels), self._lexicon)
+        features = word_features(*spell(words, self._sizes, self._kernels.spell), self._lexicon)
         embedded = self._kernels.embed_words(features, *self._tables)
         if not self._sizes.vector_width:
             return embedded

@@ -10,7 +10,7 @@ import numpy as np
 import srsly
 
 from .errors import InputError
-from .sizes import Sizes
+from .sizes import ARCHITECTURE_SETTINGS, Sizes
 
 # Version 2 has more sizes and the user's own settings, and lacks the heads that only train.
 FORMAT_VERSION = 2
@@ -59,14 +59,19 @@ def read_header(parts: Mapping[str, bytes], source: str) -> Header:
 
 
 def write_network(sizes: Sizes, arrays: Mapping[str, np.ndarray]) -> bytes:
-    saved_sizes = {name.replace("mlp_", "crossing_"): size for name, size in asdict(sizes).items()}
-    return srsly.msgpack_dumps({"sizes": saved_sizes, "state": dict(arrays)})
+    saved = asdict(sizes)
+    settings = {name: saved.pop(name) for name in ARCHITECTURE_SETTINGS[1]}
+    (saved["version"],) = (v for v, known in ARCHITECTURE_SETTINGS.items() if known == settings)
+    saved["crossing_width"] = saved.pop("mlp_width")
+    return srsly.msgpack_dumps({"sizes": saved, "state": dict(arrays)})
 
 
 def read_network(data: bytes) -> tuple[Sizes, dict[str, np.ndarray]]:
-    saved = srsly.msgpack_loads(data)
-    sizes = {name.replace("crossing_", "mlp_"): size for name, size in saved["sizes"].items()}
-    return Sizes(**sizes), saved["state"]
+    network = srsly.msgpack_loads(data)
+    saved = network["sizes"]
+    saved |= ARCHITECTURE_SETTINGS[saved.pop("version", 1)]
+    saved["mlp_width"] = saved.pop("crossing_width")
+    return Sizes(**saved), network["state"]
 
 
 def damaged(source: str, cause: str) -> InputError:

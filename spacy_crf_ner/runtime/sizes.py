@@ -16,8 +16,12 @@ class Sizes:
     bigram_width: int = 0
     encoder_width: int = 0
     mlp_width: int = 0
-    # Of the architecture. From 2 on, markup is hidden and each word is read in a plain spelling.
-    version: int = 1
+    # Whether it reads past markup.
+    hide_markup: bool = False
+    # Whether it reads one spelling of each word, whatever its Unicode form.
+    normalise_words: bool = False
+    # Whether the runtime may round the LSTM's weights to 16 bits.
+    quantise_lstm: bool = False
     casing_width: int = 0
     # How many tags make a label, for the document memory. 0 leaves the memory out.
     label_tags: int = 0
@@ -27,3 +31,10 @@ class Sizes:
     coarse_tokens: bool = False
     # How many tags a chain has, if each label has chains of its own. They share their transitions.
     chain_tags: int = 0
+
+
+# What each version of the architecture, as a saved model names it, stands for.
+ARCHITECTURE_SETTINGS = {
+    1: {"hide_markup": False, "normalise_words": False, "quantise_lstm": False},
+    2: {"hide_markup": True, "normalise_words": True, "quantise_lstm": True},
+}

@@ -1,16 +1,13 @@
 """A word's text as numbers. A saved model depends on every detail here."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 import numpy as np
 from spacy.strings import get_string_id
 
 from .batch import Batch
 from .lexicon import Lexicon
-from .sizes import HASHED_ROWS
-
-if TYPE_CHECKING:
-    from .kernels import Kernels
+from .sizes import HASHED_ROWS, Sizes
 
 EDGE_BYTES = 7
 # A word's first and last bytes lie between two marks that UTF-8 never uses. The rest is 0.
@@ -41,16 +38,18 @@ class _Shapes(dict[int, str]):
 _SHAPES = _Shapes()
 
 
-def spell(words: list[str], version: int, kernels: "Kernels") -> tuple[np.ndarray, np.ndarray]:
+def spell(
+    words: list[str], sizes: Sizes, kernel: Callable[..., tuple[np.ndarray, np.ndarray]]
+) -> tuple[np.ndarray, np.ndarray]:
     """`[words, 3]` hashes of the lower-cased form, its suffix and the shape, and the edge bytes.
 
-    Digits all read as 0. From version 2 on the bytes are lower-cased too, so that only the shape
+    Digits all read as 0. With `normalise_words` the bytes are lower-cased too, so only the shape
     has case. The words go through Python's string methods as one text, a word a line.
     """
     lines = "".join([word.replace("\n", " ") + "\n" for word in words])
     forms = lines.lower()
-    spelled = (forms if version > 1 else lines).encode()
-    return kernels.spell(forms, lines.translate(_SHAPES), spelled, len(words))
+    spelled = (forms if sizes.normalise_words else lines).encode()
+    return kernel(forms, lines.translate(_SHAPES), spelled, len(words))
 
 
 def word_features(hashes: np.ndarray, spellings: np.ndarray, lexicon: Lexicon) -> np.ndarray:

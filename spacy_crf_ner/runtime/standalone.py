@@ -1,29 +1,32 @@
 """The components of an exported pipeline, which predict and cannot be trained."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import srsly
 from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.scorer import Scorer, get_ner_prf
+from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
-from .batch import Batch
-from .component import Component, HostScores
-from .kernels import choose_kernels
-from .network import Arrays, Network
-from .recogniser import Recogniser, check_threshold
+from . import alternatives
+from .annotations import check_threshold, write_prediction
+from .chains import Chains
+from .decoder import Decoder
+from .entities import add_label_strings
+from .merging import merged_doc
+from .prediction import Prediction, predict
 from .saved_format import read_header, read_network, read_parts, write_header, write_network
-from .segmenter import Segmenter
-from .sizes import Sizes
-from .span_recogniser import SpanRecogniser
-from .tokenizer import choose_tokenizer
-from .tokens import Tokens
+from .scorer import ArrayScorer
+from .segmenter import predict_word_starts
+from .streaming import CPU_BATCH_TOKENS, batches, with_error_handler
+from .tags import TagSet
+from .tokenizer import make_tokenizer_v1, make_tokenizer_v2, make_tokenizer_v3
 
 
 def register(package: str) -> None:
@@ -45,24 +48,24 @@ def register(package: str) -> None:
         registry.tokenizers.register(f"{package}.Tokenizer.v{version}", func=make)
 
 
-class _Weights:
-    def __init__(self, sizes: Sizes, arrays: Arrays) -> None:
-        self.sizes, self.arrays = sizes, arrays
-        self._network: Network | None = None
+class StandalonePipe(Pipe):
+    """Loading gives it its emission scorer and its decoder."""
 
-    def network(self, tokens: int) -> Network:
-        kernels, network = choose_kernels(tokens), self._network
-        if network is None or network.kernels is not kernels:
-            network = self._network = Network(self.sizes, self.arrays, kernels)
-        return network
+    emission_scorer: ArrayScorer
+    decoder: Decoder
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _Weights, (self.sizes, self.arrays)
-
-
-class _Standalone(Component, Pipe):
     def __init__(self, vocab: Vocab, name: str, **settings: Any) -> None:
         self.vocab, self.name, self.cfg = vocab, name, settings
+
+    def __call__(self, doc: Doc) -> Doc:
+        return next(iter(with_error_handler(self, self.annotate, [doc])), doc)
+
+    def pipe(self, stream: Iterable[Doc], *, batch_size: int = 1000) -> Iterator[Doc]:
+        for docs in batches(stream, batch_size, CPU_BATCH_TOKENS):
+            yield from with_error_handler(self, self.annotate, docs)
+
+    def annotate(self, docs: list[Doc]) -> list[Doc]:
+        raise NotImplementedError
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
         return srsly.msgpack_dumps(self._saved_parts())
@@ -78,73 +81,90 @@ class _Standalone(Component, Pipe):
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         return self._load_parts(read_parts(Path(path)), str(path))
 
-    @property
-    def _sizes(self) -> Sizes:
-        return self._weights.sizes
-
-    def _scores(self, batch: Batch, tokens: Tokens) -> HostScores:
-        return self._weights.network(len(tokens)).scores(batch)
-
     def _saved_parts(self) -> dict[str, bytes]:
-        model = write_network(self._weights.sizes, self._weights.arrays)
+        model = write_network(self.emission_scorer.config, self.emission_scorer.arrays)
         return {"cfg": write_header(self._header, model), "model": model}
 
     def _load_parts(self, parts: dict[str, bytes], source: str) -> Self:
         self._header = header = read_header(parts, source)
-        self._weights = _Weights(*read_network(parts["model"]))
-        self._set_tags(self._tag_set(header.labels, header.scheme))
-        self._temperature = header.temperature
+        self.emission_scorer = ArrayScorer(*read_network(parts["model"]))
+        tag_set = Chains if "spans_key" in self.cfg else TagSet
+        self.decoder = Decoder(tag_set(header.labels, header.scheme), header.temperature)
+        add_label_strings(self.vocab, header.labels)
         self.cfg.update(header.user_cfg)
         return self
 
 
-class StandaloneRecogniser(Recogniser, _Standalone):
+class StandaloneRecogniser(StandalonePipe):
+    """What the exported `crf_ner` and `crf_spans` share. `CrfRecogniser` documents the methods."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted(set(self.decoder.tags.labels)))
+
+    def annotate(self, docs: list[Doc]) -> list[Doc]:
+        self.set_annotations(docs, self.predict(docs))
+        return docs
+
+    def predict(self, docs: Iterable[Doc]) -> Prediction:
+        return predict(docs, self.emission_scorer, self.decoder)
+
+    def set_annotations(self, docs: Iterable[Doc], scores: Prediction) -> None:
+        write_prediction(list(docs), scores, self.name, self.cfg)
+
+    def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
+        scorer = self.emission_scorer
+        return alternatives.candidates(doc, min_probability, scorer, self.decoder, self.name)
+
+
+class StandaloneNer(StandaloneRecogniser):
+    def nbest(self, doc: Doc, n: int) -> list[tuple[list[Span], float]]:
+        return alternatives.nbest(doc, n, self.emission_scorer, self.decoder, self.name)
+
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         return get_ner_prf(examples)
 
 
-class StandaloneSpanRecogniser(SpanRecogniser, _Standalone):
+class StandaloneSpans(StandaloneRecogniser):
+    @property
+    def key(self) -> str:
+        """The span group that it writes, under spancat's name for that."""
+        return self.cfg["spans_key"]
+
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
-        key = self.spans_key
         return Scorer.score_spans(
             examples,
-            f"spans_{key}",
-            getter=lambda doc, _: doc.spans.get(key, []),
-            has_annotation=lambda doc: key in doc.spans,
+            f"spans_{self.key}",
+            getter=lambda doc, _: doc.spans.get(self.key, []),
+            has_annotation=lambda doc: self.key in doc.spans,
             allow_overlap=True,
         )
 
 
-class StandaloneSegmenter(Segmenter, _Standalone):
+class StandaloneSegmenter(StandalonePipe):
+    def annotate(self, docs: list[Doc]) -> list[Doc]:
+        return list(map(merged_doc, docs, self.predict(docs)))
+
+    def predict(self, docs: Iterable[Doc]) -> list[np.ndarray]:
+        return predict_word_starts(docs, self.emission_scorer, self.decoder)
+
     def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         return Scorer.score_tokenization(examples)
 
 
-def make_recogniser(nlp: Language, name: str, threshold: float) -> StandaloneRecogniser:
+def make_recogniser(nlp: Language, name: str, threshold: float) -> StandaloneNer:
     check_threshold(threshold)
-    return StandaloneRecogniser(nlp.vocab, name, threshold=threshold)
+    return StandaloneNer(nlp.vocab, name, threshold=threshold)
 
 
 def make_span_recogniser(
     nlp: Language, name: str, spans_key: str, threshold: float, set_ents: bool
-) -> StandaloneSpanRecogniser:
+) -> StandaloneSpans:
     check_threshold(threshold)
-    return StandaloneSpanRecogniser(
+    return StandaloneSpans(
         nlp.vocab, name, spans_key=spans_key, threshold=threshold, set_ents=set_ents
     )
 
 
 def make_segmenter(nlp: Language, name: str) -> StandaloneSegmenter:
     return StandaloneSegmenter(nlp.vocab, name)
-
-
-def make_tokenizer_v1(characters: bool | None = None) -> Any:
-    return partial(choose_tokenizer, characters=characters, version=1)
-
-
-def make_tokenizer_v2(characters: bool | None = None) -> Any:
-    return partial(choose_tokenizer, characters=characters, version=2)
-
-
-def make_tokenizer_v3(characters: bool | None = None) -> Any:
-    return partial(choose_tokenizer, characters=characters, version=3)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
 
 from spacy.language import Language, create_tokenizer
 from spacy.tokens import Doc
@@ -14,19 +16,36 @@ _TOKEN = re.compile(r"(\S|\s+)( ?)")
 UNSPACED_LANGUAGES = ("zh", "ja", "th")
 
 
-def choose_tokenizer(
-    nlp: Language, *, characters: bool | None, version: int = 1
-) -> Callable[[str], Doc]:
-    if characters is None:
-        characters = nlp.lang in UNSPACED_LANGUAGES
-    if version == 3:
-        return AdaptiveTokenizer(nlp.vocab, characters=characters)
-    if version == 2:
-        return FineTokenizer(nlp.vocab, characters=characters)
-    if characters:
+def make_tokenizer_v1(characters: bool | None = None) -> Callable[[Language], Any]:
+    return partial(spacys_tokenizer, characters=characters)
+
+
+def make_tokenizer_v2(characters: bool | None = None) -> Callable[[Language], Any]:
+    return partial(_our_tokenizer, FineTokenizer, characters=characters)
+
+
+def make_tokenizer_v3(characters: bool | None = None) -> Callable[[Language], Any]:
+    return partial(_our_tokenizer, AdaptiveTokenizer, characters=characters)
+
+
+def spacys_tokenizer(nlp: Language, *, characters: bool | None) -> Callable[[str], Doc]:
+    if _takes_characters(nlp, characters):
         return CharacterTokenizer(nlp.vocab)
     # Not the language's own default: those of Korean and Vietnamese need other packages.
     return create_tokenizer()(nlp)
+
+
+choose_tokenizer = spacys_tokenizer
+
+
+def _our_tokenizer(
+    kind: type[FineTokenizer], nlp: Language, *, characters: bool | None
+) -> FineTokenizer:
+    return kind(nlp.vocab, characters=_takes_characters(nlp, characters))
+
+
+def _takes_characters(nlp: Language, setting: bool | None) -> bool:
+    return nlp.lang in UNSPACED_LANGUAGES if setting is None else setting
 
 
 WORDS_FOR_CHARACTERS = (

@@ -7,7 +7,7 @@ import numpy as np
 from spacy.training import Example
 
 from ..runtime.errors import InputError
-from ..runtime.recogniser import Prediction
+from ..runtime.prediction import Prediction
 from ..runtime.span_probabilities import span_probabilities
 from .alignment import Alignment
 from .scoring import judge

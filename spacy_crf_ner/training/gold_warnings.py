@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from spacy.attrs import ENT_TYPE
 
-from ..runtime.annotations import over_all_tokens
+from ..runtime.entities import over_all_tokens
 from ..runtime.errors import InputError
 from ..runtime.tags import SpanArrays
 from ..runtime.tokens import Tokens

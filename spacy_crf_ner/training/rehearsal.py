@@ -5,16 +5,17 @@ does, the model as it was before stands in for the annotator of that label.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import partial
 
 import numpy as np
 from spacy.tokens import Doc
 
-from ..architectures.model import CrfModel, has_own_embedder, host_scores, resize_output, shim_of
+from ..architectures.model import has_own_embedder, resize_output
+from ..architectures.scorer import TorchScorer
 from ..runtime.batch import Batch
 from ..runtime.chains import Chains
-from ..runtime.component import legal_lattice, token_scores
+from ..runtime.decoder import Decoder
 from ..runtime.kernels import choose_kernels
+from ..runtime.scorer import score_tokens
 from ..runtime.tags import TagSet
 from ..runtime.tokens import Tokens
 from .annotated_labels import silent_labels
@@ -23,26 +24,25 @@ from .annotated_labels import silent_labels
 class Rehearsal:
     def __init__(self, learned: Iterable[str] = ()) -> None:
         self._unspoken = set(learned)
-        self._teacher: CrfModel | None = None
+        self._teacher: TorchScorer | None = None
 
-    def observe(self, model: CrfModel, gold_docs: Sequence[Doc]) -> None:
+    def observe(self, scorer: TorchScorer, gold_docs: Sequence[Doc]) -> None:
         """Call before each update, once the model has all of the batch's labels."""
         for doc in gold_docs if self._unspoken else ():
             self._unspoken = silent_labels(doc, self._unspoken)
         if not self._unspoken:
             self._teacher = None
-        elif self._teacher is None and has_own_embedder(model):
-            self._teacher = model.copy()
+        elif self._teacher is None and has_own_embedder(scorer.model):
+            self._teacher = TorchScorer(scorer.model.copy(), scorer.name, scorer.nlp)
 
     def narrow(self, allowed: np.ndarray, batch: Batch, tokens: Tokens, tags: TagSet) -> np.ndarray:
         """The gold mask, with the unspoken labels exactly where the earlier model puts them."""
         if self._teacher is None:
             return allowed
-        if self._teacher.get_dim("nO") < len(tags):  # A label has got another chain.
-            resize_output(self._teacher, len(tags))
-        score = partial(host_scores, self._teacher, tokens=tokens)
-        scores = token_scores(score, batch, shim_of(self._teacher).module.sizes, tags)
-        lattice = legal_lattice(scores, batch.offsets, tags, allowed)
+        if self._teacher.model.get_dim("nO") < len(tags):  # A label has got another chain.
+            resize_output(self._teacher.model, len(tags))
+        scores = score_tokens(self._teacher, batch, tokens, tags)
+        lattice = Decoder(tags).lattice(scores, batch.offsets, allowed)
         path = choose_kernels().best_path(lattice)
         if isinstance(tags, Chains):
             on_path = tags.unstack(path, len(allowed))[..., None] == np.arange(len(tags.chain))

@@ -33,7 +33,7 @@ class WordCounts:
     def add(self, docs: list[Doc], *, gold: bool) -> None:
         """A word of the gold gets its row before any other."""
         sizes = self._module.sizes
-        batch = in_pieces(read_batch(Tokens(docs, hide_markup=sizes.version > 1), sizes), sizes)
+        batch = in_pieces(read_batch(Tokens(docs, hide_markup=sizes.hide_markup), sizes), sizes)
         if (embedder := self._module.embedder) is not None:
             self._counts[embedder.lexicon].add(embedder.keys(batch.words)[batch.word_of], gold)
         if (bigrams := self._module.bigrams) is not None:

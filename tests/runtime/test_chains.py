@@ -9,7 +9,8 @@ import torch
 
 from spacy_crf_ner.crf.lattice import Lattice
 from spacy_crf_ner.runtime.chains import Chains
-from spacy_crf_ner.runtime.component import HostScores, legal_lattice
+from spacy_crf_ner.runtime.decoder import Decoder
+from spacy_crf_ner.runtime.lattice import HostScores
 from spacy_crf_ner.runtime.recutting import merge_emissions
 from spacy_crf_ner.runtime.span_probabilities import likely_spans, span_probabilities
 from spacy_crf_ner.runtime.tags import SpanArrays, TagSet
@@ -74,7 +75,7 @@ def test_decoding_and_probabilities(kernels, scheme, seed):
         best |= by_label(max(found, key=lambda reading: reading[1])[0])
         for spans, chance in found:
             chances.update(dict.fromkeys(by_label(spans), chance))
-    lattice = legal_lattice(scores, OFFSETS, chains, None)
+    lattice = Decoder(chains).lattice(scores, OFFSETS, None)
     assert chains.decode(kernels.best_path(lattice)).tuples() == sorted(best)
     for asked in (sorted(chances), [span for span in chances if span[0] > 2 and span[2] == 1]):
         found = span_probabilities(lattice, chains, arrays(asked), kernels)
@@ -96,7 +97,7 @@ def test_sureness_is_about_labels_and_not_about_chains(kernels, seed):
             }:
                 chances[place] += chance
     nested, flat = chances[:, 0], np.c_[chances[:, 1], 1 - chances[:, 1].sum(1)]
-    marginals = kernels.posterior(legal_lattice(scores, OFFSETS, chains, None)).marginals
+    marginals = kernels.posterior(Decoder(chains).lattice(scores, OFFSETS, None)).marginals
     expected = np.maximum(nested, 1 - nested).min(1) * flat.max(1)
     np.testing.assert_allclose(chains.sureness(marginals, 5), expected, atol=1e-5)
 

@@ -194,4 +194,4 @@ def test_lexical_attributes_are_spacys(lang):
 )
 def test_one_enormous_token_is_no_trouble(token):
     tokens = Tokens([WORDS(token)])
-    assert read_batch(tokens, Sizes(version=2)).words == [token]
+    assert read_batch(tokens, Sizes(normalise_words=True)).words == [token]

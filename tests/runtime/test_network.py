@@ -17,9 +17,11 @@ from spacy_crf_ner.network.storage import to_arrays
 from spacy_crf_ner.runtime import compiled, numpy_kernels, windows
 from spacy_crf_ner.runtime.batch import Batch
 from spacy_crf_ner.runtime.network import Network
-from spacy_crf_ner.runtime.sizes import Sizes
+from spacy_crf_ner.runtime.sizes import ARCHITECTURE_SETTINGS, Sizes
 from spacy_crf_ner.runtime.spelling import spell
 from tests import toy
+
+V2 = ARCHITECTURE_SETTINGS[2]
 
 
 def random_batch(lengths, words=300):
@@ -45,10 +47,10 @@ def torch_emissions(module, batch, encoded=None):
         Sizes(45, 21, word_width=8, bigram_width=6, vector_width=5, mlp_width=10),
         Sizes(3, 32, encoder_width=7),
         Sizes(3, 0, encoder_width=7),
-        Sizes(9, 128, word_width=64, version=2, casing_width=8, label_tags=2),
-        Sizes(13, 21, word_width=7, version=2, vector_width=5, casing_width=8, label_tags=4),
-        Sizes(1, 8, word_width=8, version=2, casing_width=8, label_tags=2),
-        Sizes(45, 21, word_width=8, version=2, bigram_width=6, mlp_width=10),
+        Sizes(9, 128, word_width=64, **V2, casing_width=8, label_tags=2),
+        Sizes(13, 21, word_width=7, **V2, vector_width=5, casing_width=8, label_tags=4),
+        Sizes(1, 8, word_width=8, **V2, casing_width=8, label_tags=2),
+        Sizes(45, 21, word_width=8, **V2, bigram_width=6, mlp_width=10),
     ],
 )
 @pytest.mark.parametrize("lengths", [[1], [0, 5, 2, 0], [*range(40), 3000, 193, 1]])
@@ -69,7 +71,7 @@ def test_gives_the_modules_emissions(kernels, sizes, lengths):
         Network(sizes, to_arrays(module), kernels),
     )
     # Numba's products for version 2 are in 16 bits.
-    tolerance = 2e-3 if sizes.version == 2 and kernels is compiled else 5e-5
+    tolerance = 2e-3 if sizes.quantise_lstm and kernels is compiled else 5e-5
     for _ in ("cold", "from the table"):
         found = network.scores(batch, None if encoded is None else encoded.numpy())
         assert_close(found.emissions, expected, atol=tolerance, rtol=1e-4)
@@ -77,7 +79,10 @@ def test_gives_the_modules_emissions(kernels, sizes, lengths):
 
 @given(st.lists(st.text(min_size=1, max_size=20), min_size=1, max_size=5), st.sampled_from([1, 2]))
 def test_both_kinds_of_kernel_spell_alike(words, version):
-    np.testing.assert_equal(spell(words, version, numpy_kernels), spell(words, version, compiled))
+    sizes = Sizes(**ARCHITECTURE_SETTINGS[version])
+    np.testing.assert_equal(
+        spell(words, sizes, numpy_kernels.spell), spell(words, sizes, compiled.spell)
+    )
 
 
 def test_the_word_table_is_bounded():
@@ -104,7 +109,7 @@ def test_outlives_the_memory_that_the_weights_were_in(kernels):
 
 
 @pytest.mark.parametrize("change", ["update", "add_label", "load", "in place"])
-def test_follows_the_weights(nlp, change):
+def test_follows_the_weights(nlp, change, exact_kernels):
     pipe, docs = nlp.get_pipe("crf_ner"), [nlp.make_doc(text) for text in toy.TEXTS]
     before = pipe.predict(docs).lattice.emissions
     if change == "update":

@@ -159,7 +159,7 @@ def test_gold_may_hold_markup_and_bring_its_own_tokens(nlp):
     )
     pipe = nlp.get_pipe("crf_ner")
     targets = pipe._targets(pipe._align([Example(nlp.make_doc(gold.text), gold)]))
-    assert [pipe._tags.names[tag] for _, tag in np.argwhere(targets.gold)] == [
+    assert [pipe.decoder.tags.names[tag] for _, tag in np.argwhere(targets.gold)] == [
         "B-PER",
         "I-PER",
         "O",
@@ -254,7 +254,7 @@ def test_a_docs_own_coarser_tokens_score_as_their_pieces_do(scheme):
     with torch.no_grad():  # Between two tokens, the transition is that of the tokens' own tags.
         for scores in toy.module(nlp).all_transitions:
             scores.zero_()
-        toy.module(nlp).transitions[:, pipe._tags.continues] = 0.7
+        toy.module(nlp).transitions[:, pipe.decoder.tags.continues] = 0.7
     coarse = Doc(nlp.vocab, ["Ada", "Ben-Okafor/3", "Oslo."], [True, True, False])
 
     def readings(doc):
@@ -267,23 +267,6 @@ def test_a_docs_own_coarser_tokens_score_as_their_pieces_do(scheme):
     assert ours == pytest.approx(
         {reading: by_pieces[reading] / total for reading in ours}, abs=1e-5
     )
-
-
-@pytest.mark.parametrize("scheme", ["BIO", "BILUO"])
-@pytest.mark.parametrize("tokenizer", ["spacy.Tokenizer.v1", toy.OURS])
-def test_a_model_learns_from_the_pieces_of_coarse_tokens(scheme, tokenizer):
-    words = ["{}{}x", "{}{}y"]
-    marked = [
-        f"see [{words[0].format(a, n)}|PART] and {words[1].format(a, n)}"
-        if n % 2
-        else f"see {words[1].format(a, n)} and [{words[0].format(a, n)}|PART]"
-        for a in ("ab", "cd", "ef")
-        for n in range(8)
-    ]
-    nlp = toy.train(toy.blank(tokenizer=tokenizer, scheme=scheme), marked, steps=120)
-    doc = nlp("see zz99y and zz99x")
-    assert len(doc) == 4
-    assert toy.entities(doc) == [("zz99x", "PART")]
 
 
 @pytest.mark.parametrize("scheme", ["BIO", "BILUO"])

@@ -12,6 +12,7 @@ from torch.testing import assert_close
 from spacy_crf_ner import set_annotated_labels
 from tests import toy
 
+pytestmark = pytest.mark.usefixtures("exact_kernels")
 TEXT = "Ada Brook saw Lyon"
 
 

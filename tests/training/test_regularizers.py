@@ -20,7 +20,7 @@ class Step:
         nlp = toy.blank(regularizers={**regularizers, **settings})
         self.examples, pipe = toy.examples(nlp, marked), nlp.get_pipe("crf_ner")
         nlp.initialize(lambda: self.examples)
-        self.module, self.tags, prepare = toy.module(nlp), pipe._tags, pipe._prepare
+        self.module, self.tags, prepare = toy.module(nlp), pipe.decoder.tags, pipe._prepare
 
         def spy(*arguments):
             self.batch, self.targets = prepare(*arguments)
