@@ -9,16 +9,18 @@ description: |
 vars:
   # Names the output folders and the package: letters, digits and underscores.
   corpus: "sample"
-  # Any files that `spacy crf-ner convert` reads. If you set `train`, a `dev` or `test` that you
-  # do not set is a tenth of your documents, held out.
+  # Any files that `spacy crf-ner convert` reads. A `dev` or `test` that you do not set is a tenth
+  # of the documents of `train`, held out. The default is a synthetic sample, whose scores say
+  # nothing about real text.
   train: "assets/sample/train.conll"
-  dev: "assets/sample/dev.conll"
-  test: "assets/sample/test.conll"
+  dev: ""
+  test: ""
   lang: "en"
   # By default what `spacy crf-ner init` writes for `lang`. That file is rewritten: edit a copy.
   config: "training/init.cfg"
   gpu_id: -1
-  version: "0.1.0"
+  # Of the wheels. By default 0.1.0+DIGEST, which differs for a different model.
+  version: ""
   # More options for `spacy crf-ner convert` and for `spacy train`. On the command line, start the
   # value with a space: --vars.convert_options " --by-sentence"
   convert_options: ""
@@ -78,17 +80,19 @@ assets:
     extra: true
 
 workflows:
-  all: [convert, train, calibrate, evaluate, package, export]
+  all: [convert, train, calibrate, evaluate, export, package]
 
 commands:
   - name: convert
     help: "Convert the three splits to .spacy files, holding out any that you did not give"
     script:
-      - 'python -m spacy_crf_ner.cli.project "${vars.train}" "${vars.dev}" "${vars.test}" corpus/${vars.corpus} --lang ${vars.lang} ${vars.convert_options}'
+      - 'python -m spacy crf-ner convert "${vars.train}" corpus/${vars.corpus}/train.spacy --lang ${vars.lang} --dev "${vars.dev}" --dev-fraction 0.1 --dev-output corpus/${vars.corpus}/dev.spacy --test "${vars.test}" --test-fraction 0.1 --test-output corpus/${vars.corpus}/test.spacy --force ${vars.convert_options}'
       # `train` depends on its config, which must therefore exist before it starts.
       - "python -m spacy crf-ner init training/init.cfg --lang ${vars.lang} --force"
-    # The slashes mean nothing in a path. Without them, the three are interpolated into one string.
-    deps: ["${vars.train}/", "${vars.dev}/", "${vars.test}/"]
+    # `dev` and `test` may be empty, so they cannot be dependencies. Unchanged data gives the same
+    # files, and the later steps are then skipped.
+    deps: ["${vars.train}"]
+    no_skip: true
     outputs:
       - "corpus/${vars.corpus}/train.spacy"
       - "corpus/${vars.corpus}/dev.spacy"
@@ -114,7 +118,7 @@ commands:
   - name: calibrate
     help: "Fit the confidence to the dev data"
     script:
-      - "python -m spacy crf-ner calibrate training/${vars.corpus}/model-best corpus/${vars.corpus}/dev.spacy training/${vars.corpus}/model-calibrated --gpu-id ${vars.gpu_id}"
+      - 'python -m spacy crf-ner calibrate training/${vars.corpus}/model-best corpus/${vars.corpus}/dev.spacy training/${vars.corpus}/model-calibrated --version "${vars.version}" --gpu-id ${vars.gpu_id} --force'
     deps: ["training/${vars.corpus}/model-best", "corpus/${vars.corpus}/dev.spacy"]
     outputs: ["training/${vars.corpus}/model-calibrated"]
 
@@ -122,14 +126,13 @@ commands:
     help: "Score the pipeline on the test data"
     script:
       - "python -m spacy evaluate training/${vars.corpus}/model-calibrated corpus/${vars.corpus}/test.spacy --output metrics/${vars.corpus}.json --gpu-id ${vars.gpu_id}"
-      - "python -m spacy_crf_ner.cli.project --name-split metrics/${vars.corpus}.json corpus/${vars.corpus}/test.spacy"
     deps: ["training/${vars.corpus}/model-calibrated", "corpus/${vars.corpus}/test.spacy"]
     outputs: ["metrics/${vars.corpus}.json"]
 
   - name: report
     help: "Write an HTML page on the pipeline's mistakes on the dev data"
     script:
-      - "python -m spacy crf-ner report training/${vars.corpus}/model-calibrated corpus/${vars.corpus}/dev.spacy metrics/${vars.corpus}.html --train corpus/${vars.corpus}/train.spacy --gpu-id ${vars.gpu_id}"
+      - "python -m spacy crf-ner report training/${vars.corpus}/model-calibrated corpus/${vars.corpus}/dev.spacy metrics/${vars.corpus}.html --train corpus/${vars.corpus}/train.spacy --gpu-id ${vars.gpu_id} --force"
     deps:
       - "training/${vars.corpus}/model-calibrated"
       - "corpus/${vars.corpus}/train.spacy"
@@ -139,13 +142,14 @@ commands:
   - name: package
     help: "Build a wheel of the pipeline that can be trained further, and needs spacy-crf-ner"
     script:
-      - "python -m spacy package training/${vars.corpus}/model-calibrated packages --name ${vars.corpus} --version ${vars.version} --build wheel --force"
+      - "python -m spacy package training/${vars.corpus}/model-calibrated packages --name ${vars.corpus} --build wheel --force"
     deps: ["training/${vars.corpus}/model-calibrated"]
-    outputs_no_cache: ["packages/${vars.lang}_${vars.corpus}-${vars.version}/dist"]
+    # The folder is named for the version that `calibrate` gave the pipeline.
+    outputs_no_cache: ["packages"]
 
   - name: export
     help: "Write a wheel of the pipeline that needs only spaCy"
     script:
-      - "python -m spacy crf-ner export training/${vars.corpus}/model-calibrated packages/standalone --name ${vars.corpus} --version ${vars.version} --test corpus/${vars.corpus}/test.spacy"
+      - 'python -m spacy crf-ner export training/${vars.corpus}/model-calibrated packages/standalone --name ${vars.corpus} --version "${vars.version}" --test corpus/${vars.corpus}/test.spacy --force'
     deps: ["training/${vars.corpus}/model-calibrated", "corpus/${vars.corpus}/test.spacy"]
     outputs_no_cache: ["packages/standalone"]

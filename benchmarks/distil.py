@@ -86,6 +86,7 @@ def compare(
                 steps=steps,
                 answers=bench.work / "answers",
                 gpu_id=args.gpu_id,
+                force=True,
                 **options,
             )
             run = [result.teacher_speed, result.student_speed, time.process_time() - started]

@@ -48,7 +48,7 @@ SMALL = {
 def trial(bench: Bench, pool: list[Text], test: list[Text], size: int, seed: int) -> dict[str, Any]:
     """The counts of each document: out of fold, and for the final model on the two truths."""
     drawn = random.Random(f"{size} {seed}").sample(pool, min(len(pool), size + OTHERS))
-    texts = grouped(drawn[:size], print)
+    texts = grouped(drawn[:size], print, print)
     splits = make_splits(texts, [], [], folds=None, spans_key=None)
     steps = bench.scaled(bench.args.small) if bench.args.small else None
     config = fitted(preset_config("en", "default"), splits, steps)
@@ -67,8 +67,8 @@ def trial(bench: Bench, pool: list[Text], test: list[Text], size: int, seed: int
 
 
 def trained(config: Config, texts: list[Text]) -> Language:
-    with TemporaryDirectory() as path, (folder := Folder(Path(path))).locked():
-        run_job(step := prepare_job(folder, config, texts), -1, lambda share: None)
+    with TemporaryDirectory() as path:
+        run_job(step := prepare_job(Folder(Path(path)), config, texts), -1, lambda share: None)
         return load_pipeline(step / "model")
 
 

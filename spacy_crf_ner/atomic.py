@@ -1,4 +1,4 @@
-"""Outputs that appear whole or not at all."""
+"""Files that appear whole or not at all."""
 
 import os
 import shutil
@@ -10,42 +10,53 @@ from pathlib import Path
 
 @contextmanager
 def atomic_output(path: Path) -> Iterator[Path]:
-    """Yield a hidden sibling of `path` for a file or folder. On success it becomes `path`.
+    """Yield a hidden sibling of `path` to write a file to. On success it becomes `path`.
 
-    What it replaces hands on its permissions.
+    The file that it replaces hands on its permissions. The target of a symbolic link is never
+    changed. Commands write their outputs through `outputs`, which decides what may be replaced.
     """
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise OSError(f"{path}: a device or a pipe cannot be replaced. Name a file.")
-    path = path.resolve()  # A link stays a link, and "." has a name.
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
-    try:
+    with draft_for(path) as draft:
         if path.is_file():
             draft.touch(0o600)  # A private file's text must not lie open while it is written.
         yield draft
-        if draft.is_file():
-            with draft.open("r+b") as written:
-                os.fsync(written.fileno())
-        _copy_permissions(path, draft)
-        if draft.is_dir() and path.is_dir():
-            # No call swaps two folders. In between, the old one is aside but still whole.
-            old = path.replace(draft.with_suffix(".old"))
-            draft.replace(path)
-            shutil.rmtree(old)
-        else:
-            draft.replace(path)
+        flush_to_disk(draft)
+        copy_permissions(path, draft)
+        draft.replace(path)
+
+
+@contextmanager
+def draft_for(path: Path) -> Iterator[Path]:
+    """Yield an unused hidden path beside `path`, and remove whatever is left there afterwards."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100 (`resolve` would follow a link)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+    try:
+        yield draft
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        else:
-            draft.unlink(missing_ok=True)
+        remove(draft)
 
 
-def _copy_permissions(old: Path, new: Path) -> None:
-    if not old.exists() or old.is_dir() != new.is_dir():
+def remove(path: Path) -> None:
+    """Remove a file or a folder, if it exists."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def flush_to_disk(file: Path) -> None:
+    with file.open("r+b") as written:
+        os.fsync(written.fileno())
+
+
+def copy_permissions(old: Path, new: Path) -> None:
+    """Give `new` the mode and the owner of `old`, and likewise everything inside it."""
+    if not old.exists() or new.is_symlink() or old.is_dir() != new.is_dir():
         return
     for child in new.iterdir() if new.is_dir() else ():
-        _copy_permissions(old / child.name, child)
+        copy_permissions(old / child.name, child)
     if hasattr(os, "chown"):
         status = old.stat()
         for owner in ((-1, status.st_gid), (status.st_uid, -1)):

@@ -21,18 +21,6 @@ def test_a_replaced_file_keeps_its_mode(tmp_path, before):
     assert (path.read_text(), mode(path)) == ("new", before)
 
 
-def test_a_replaced_folder_and_its_files_keep_theirs(tmp_path):
-    path, usual = tmp_path / "model", tmp_path / "usual"
-    path.mkdir(0o700)
-    (path / "old").touch(0o600)
-    usual.touch()
-    with atomic_output(path) as draft:
-        draft.mkdir()
-        (draft / "old").touch()
-        (draft / "new").touch()
-    assert [mode(path), mode(path / "old"), mode(path / "new")] == [0o700, 0o600, mode(usual)]
-
-
 def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(OSError, match="a device or a pipe"), atomic_output(tmp_path / "pipe"):

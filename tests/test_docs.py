@@ -17,7 +17,6 @@ from typer.testing import CliRunner
 from weasel.util import load_project_config
 
 from spacy_crf_ner.cli import app as our_app
-from spacy_crf_ner.cli import project
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -26,9 +25,6 @@ BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 def run(command):
     program, arguments = shlex.split(command)[:3], shlex.split(command)[3:]
-    if program == ["python", "-m", project.__name__]:
-        project.main(arguments)
-        return
     assert program == ["python", "-m", "spacy"]
     if arguments[0] == "train":
         arguments += ["--training.max_steps", "100", "--training.eval_frequency", "100"]

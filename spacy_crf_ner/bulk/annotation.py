@@ -1,5 +1,7 @@
 """A whole run: plan the parts, claim the folder, finish each part, gather the failures."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -7,6 +9,7 @@ from tqdm import tqdm
 
 from ..runtime.errors import InputError
 from .executors import finish_parts
+from .folder import START_AGAIN
 from .models import SavedPipeline, protect_model
 from .outputs import DocBins, JsonLines
 from .parts import Part, input_digest, plan_parts
@@ -35,11 +38,12 @@ def annotate_corpus(
     workers: int = 1,
     gpu_id: int = -1,
     scheduler: str | None = None,
+    force: bool = False,
 ) -> Summary:
     check_workers(workers, gpu_id, scheduler)
     protect_model(folder, model)
     output = JsonLines(text_key, entities_key) if format == "jsonl" else DocBins(text_key)
-    job = Job(SavedPipeline.find(model, gpu_id), output, folder.absolute(), text_key)
+    job = Job(SavedPipeline.find(model, gpu_id), output, folder.absolute(), text_key, force)
     options = {"format": format, "entities-key": entities_key}
     return run_job(job, source, options, part_size=part_size, workers=workers, scheduler=scheduler)
 
@@ -78,17 +82,21 @@ def run_job(
     if not any(part.records or part.faults for part in parts):
         raise InputError(f"{source}: it holds no record.")
     options = {**options, "text-key": job.text_key, "part-size": part_size}
+    # Version 0.1.0 ended no line at a lone CR, and its parts are cut accordingly.
+    replan = partial(plan_parts, source, files, part_size, newline="\n")
 
     with folder.locked():
-        if (run := folder.read_run()) is None:
+        try:
+            run = folder.read_run()
+            if run is not None:
+                parts = _resumed_parts(job, options, run, parts, replan)
+        except InputError:
+            if not job.force:
+                raise
+            folder.discard_run()
+            run = None
+        if run is None:
             folder.write_run({"model": job.model.digest, **options, "input": input_digest(parts)})
-        else:
-            _check_same_job(job, options, run)
-            if run.get("input") != input_digest(parts):
-                # Version 0.1.0 ended no line at a lone CR, and its parts are cut accordingly.
-                parts = plan_parts(source, files, part_size, newline="\n")
-            if run.get("input") != input_digest(parts):
-                raise _begun_with_another(job, "input")
         folder.remove_drafts()  # First too, since they may be what filled the disk.
         outcomes = _finish(job, parts, workers, scheduler)
         folder.remove_drafts()
@@ -105,16 +113,28 @@ def run_job(
     )
 
 
-def _check_same_job(job: Job, options: dict[str, Any], run: dict[str, Any]) -> None:
+def _resumed_parts(
+    job: Job,
+    options: dict[str, Any],
+    run: dict[str, Any],
+    parts: list[Part],
+    replan: Callable[[], list[Part]],
+) -> list[Part]:
+    """The parts of the recorded `run`, which must be of the same model, options and input."""
     if not job.model.has_digest(run.get("model", "")):
         raise _begun_with_another(job, "model")
     for name, value in options.items():
         if run.get(name) != value:
             raise _begun_with_another(job, f"--{name} ({run.get(name)})")
+    if run.get("input") != input_digest(parts):
+        parts = replan()
+    if run.get("input") != input_digest(parts):
+        raise _begun_with_another(job, "input")
+    return parts
 
 
 def _begun_with_another(job: Job, what: str) -> InputError:
-    return InputError(f"{job.path}: this run was begun with another {what}. Use a new folder.")
+    return InputError(f"{job.path}: this run was begun with another {what}. {START_AGAIN}")
 
 
 def _finish(job: Job, parts: list[Part], workers: int, scheduler: str | None) -> list[Outcome]:

@@ -4,20 +4,17 @@
 """
 
 import json
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from hashlib import file_digest
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from filelock import FileLock, Timeout
-
 from ..atomic import atomic_output
+from ..outputs import check_replaceable, checksum, locked
 from ..runtime.errors import InputError
 from .parts import Part
 from .texts import Failure
 
+START_AGAIN = "Use a new folder, or pass --force to start again."
 _UNUSABLE = (FileNotFoundError, ValueError, TypeError, KeyError)
 
 
@@ -32,24 +29,8 @@ class RunFolder(NamedTuple):
     def part_path(self, part: Part) -> Path:
         return self.path / f"part-{part.index:05d}.{self.suffix}"
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The operating system lets go of the lock when its process dies."""
-        self._state("lock").parent.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self._state("lock"), timeout=0)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"{self.path}: another run is writing to this folder. "
-                "Wait for it to end, or use another folder."
-            ) from None
-        except NotImplementedError:
-            warnings.warn(f"{self.path}: no locks here, so start no second run.", stacklevel=1)
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self) -> AbstractContextManager[None]:
+        return locked(self.path, ".state/lock")
 
     def refuse_if_locked(self) -> None:
         if self._state("lock").exists():
@@ -64,13 +45,39 @@ class RunFolder(NamedTuple):
                 return dict(json.loads(path.read_bytes()))
             except _UNUSABLE:
                 raise InputError(
-                    f"{path}: damaged, so this run cannot be resumed. Use a new folder."
+                    f"{path}: damaged, so this run cannot be resumed. {START_AGAIN}"
                 ) from None
         if any(self.path.glob("part-*")) or self.failures_path.exists():
             raise InputError(
-                f"{self.path}: it holds parts, but no record of their run. Use a new folder."
+                f"{self.path}: it holds parts, but no record of their run. {START_AGAIN}"
             )
         return None
+
+    def check_part_replaceable(self, part: Part, *, force: bool) -> None:
+        """For a part that its receipt does not vouch for. A checksum cannot tell why."""
+        if self.part_path(part).is_file() and not force:
+            raise InputError(
+                f"{self.part_path(part)}: it is damaged, or was edited after it was written. "
+                "Move it away, or pass --force to write it again."
+            )
+        check_replaceable(self.part_path(part), force=force)
+
+    def discard_run(self) -> None:
+        """Delete the parts that are as a run wrote them, so that another run can begin."""
+        check_replaceable(self.path, force=True)
+        written = set()
+        for receipt in self.path.glob(".state/receipt-*.json"):
+            with suppress(*_UNUSABLE):
+                written.add(json.loads(receipt.read_bytes())["sha256"])
+        parts = sorted(self.path.glob("part-*"))
+        for part in parts:
+            if part.is_symlink() or not part.is_file() or checksum(part) not in written:
+                raise InputError(
+                    f"{part}: no run wrote this as it is now, so it will not be deleted, and it "
+                    "would be mixed up with the new parts. Move it away, or use a new folder."
+                )
+        for file in (*parts, self.failures_path, *self.path.glob(".state/receipt-*.json")):
+            file.unlink(missing_ok=True)
 
     def write_run(self, run: dict[str, Any]) -> None:
         with atomic_output(self._state("run.json")) as draft:
@@ -78,14 +85,14 @@ class RunFolder(NamedTuple):
 
     def write_receipt(self, part: Part, written: Path, failures: list[Failure]) -> None:
         with atomic_output(self._receipt(part)) as draft:
-            draft.write_text(json.dumps({"sha256": _checksum(written), "failures": failures}))
+            draft.write_text(json.dumps({"sha256": checksum(written), "failures": failures}))
         self._old_failures(part).unlink(missing_ok=True)
 
     def verified_failures(self, part: Part) -> list[Failure] | None:
         """The failures of a part that is byte for byte as it was written, or else None."""
         try:
-            checksum, failures = self._read_receipt(part)
-            return failures if checksum == _checksum(self.part_path(part)) else None
+            recorded, failures = self._read_receipt(part)
+            return failures if recorded == checksum(self.part_path(part)) else None
         except _UNUSABLE:
             return None
 
@@ -125,8 +132,3 @@ class RunFolder(NamedTuple):
 
     def _state(self, name: str) -> Path:
         return self.path / ".state" / name
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return file_digest(file, "sha256").hexdigest()

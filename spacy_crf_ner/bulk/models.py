@@ -2,13 +2,14 @@
 
 import warnings
 from collections.abc import Hashable
-from hashlib import file_digest, sha256
+from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import spacy
 from spacy.language import Language
 
+from ..outputs import checksum
 from ..pipeline.loading import load_pipeline
 from ..runtime.errors import InputError
 from .findings import Findings
@@ -85,6 +86,5 @@ def folder_digest(model: str, *, with_clutter: bool = False) -> str:
     for path in sorted(folder.rglob("*")):
         counts = with_clutter or not is_clutter(path.relative_to(folder))
         if counts and path.is_file() and path.suffix != ".pyc":
-            with path.open("rb") as file:
-                digest.update(file_digest(file, "sha256").digest())
+            digest.update(bytes.fromhex(checksum(path)))
     return digest.hexdigest()

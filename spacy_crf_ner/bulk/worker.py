@@ -24,6 +24,7 @@ class Job(NamedTuple):
     output: Output[Any]
     path: Path  # of the folder: absolute, for workers that run elsewhere
     text_key: str
+    force: bool = False  # whether it may replace another run, or a part that has changed
 
     @property
     def folder(self) -> RunFolder:
@@ -42,6 +43,8 @@ def finish_part(job: Job, part: Part) -> Outcome:
         failures = job.folder.verified_failures(part)
         if failures is None:
             failures = _adopt(job, part)
+        if failures is None:
+            job.folder.check_part_replaceable(part, force=job.force)
         if failures is None or (failures and _any_recovers(job, part, failures)):
             return Outcome(part.index, len(_write(job, part)), written=True)
         return Outcome(part.index, len(failures), written=False)

@@ -1,5 +1,6 @@
 """What several commands share."""
 
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -24,6 +25,7 @@ Texts = Annotated[
 ]
 TextKey = Annotated[str, Option(help="The JSON field that holds the text.")]
 GpuId = Annotated[int, Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU.")]
+Force = Annotated[bool, Option("--force", "-F", help="Replace outputs that exist.")]
 PartSize = Annotated[int, Option(min=1, help="Records in each part.")]
 Workers = Annotated[int, Option(min=1, help="Local processes, one for each core.")]
 Scheduler = Annotated[
@@ -52,6 +54,11 @@ def protect_inputs(output: Path, model: str, *inputs: Path | None) -> None:
     for path in filter(None, inputs):
         if output.exists() and output.resolve().is_relative_to(path.resolve()):
             raise InputError(f"{output}: this is part of the input, and would be overwritten.")
+
+
+def shell_word(path: Path) -> str:
+    """A path as it must be typed in a command."""
+    return shlex.quote(path.as_posix())
 
 
 def name_other_files(files: list[Path]) -> None:

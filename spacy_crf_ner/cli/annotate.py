@@ -9,6 +9,7 @@ from typer import Argument, Option
 from ._app import command
 from ._shared import (
     SOME_RECORDS_FAILED,
+    Force,
     GpuId,
     Model,
     PartSize,
@@ -38,6 +39,7 @@ def annotate(
     workers: Workers = 1,
     gpu_id: GpuId = -1,
     scheduler: Scheduler = None,
+    force: Force = False,
 ) -> None:
     """Run a pipeline over a corpus of any size, in parts. Run it again to resume.
 
@@ -57,6 +59,7 @@ def annotate(
         workers=workers,
         gpu_id=gpu_id,
         scheduler=scheduler,
+        force=force,
     )
     name_other_files(summary.other_files)
     typer.echo(

@@ -1,15 +1,14 @@
 """`spacy crf-ner calibrate`"""
 
-import shutil
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument
+from typer import Argument, Option
 
-from ..atomic import atomic_output
+from ..outputs import output_folder
 from ._app import command
-from ._shared import GoldData, GpuId, Model, progress
+from ._shared import Force, GoldData, GpuId, Model, progress
 
 _FEW_ENTITIES = 100
 
@@ -21,7 +20,15 @@ def calibrate(
     output: Annotated[
         Path, Argument(metavar="OUT_MODEL", help="The folder to save the pipeline to.")
     ],
+    version: Annotated[
+        str | None,
+        Option(
+            help="The version in its meta.json, which `spacy package` reads.",
+            show_default="0.1.0+DIGEST",
+        ),
+    ] = None,
     gpu_id: GpuId = -1,
+    force: Force = False,
 ) -> None:
     """Fit a temperature on dev data, so that confidence matches how often entities are right.
 
@@ -31,7 +38,9 @@ def calibrate(
     from ..evaluation.data_check import require_span_group
     from ..pipeline.loading import check_replaceable, find_recogniser, load_pipeline
     from ..workflow import calibration
+    from ..workflow.saving import check_version, save_pipeline
 
+    check_version(version)
     check_replaceable(output)
     nlp = load_pipeline(model, gpu_id)
     gold = list(read_docs(dev, nlp.vocab))
@@ -40,12 +49,10 @@ def calibrate(
     result = calibration.calibrate(nlp, progress(gold))
     if nlp.meta.get("performance"):
         nlp.meta.setdefault("performance_split", "dev")
-    with atomic_output(output) as draft:
-        nlp.to_disk(draft)
-        for other in output.iterdir() if output.is_dir() else ():  # such as a licence or a README
-            if not (draft / other.name).exists():
-                (shutil.copytree if other.is_dir() else shutil.copy2)(other, draft / other.name)
-    typer.echo(f"Temperature {result.temperature}, fitted on {result.entities} entities of {dev}")
+    with output_folder(output, force=force) as draft:
+        save_pipeline(nlp, draft, version=version)
+    how = "fitted on" if result.improved else "kept, since the fit was no better on"
+    typer.echo(f"Temperature {result.temperature}, {how} {result.entities} entities of {dev}")
     typer.echo(
         f"Calibration error: {result.error_before:.4f} before, {result.error_after:.4f} after, "
         "on that same dev data"

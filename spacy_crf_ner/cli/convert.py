@@ -1,13 +1,17 @@
 """`spacy crf-ner convert`"""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
 from ..runtime.errors import InputError
 from ._app import command
+from ._shared import Force
+
+if TYPE_CHECKING:
+    from ..corpus.dev_split import HeldOut
 
 Format = Literal[
     "auto",
@@ -82,26 +86,38 @@ def convert(
     dev_output: Annotated[
         Path | None, Option(help="That file. By default NAME.dev.spacy for NAME.spacy.")
     ] = None,
+    dev: Annotated[
+        str, Option(metavar="FILE", help="Fill the dev file from this input, not from a share.")
+    ] = "",
+    test_fraction: Annotated[
+        float | None, Option(help="Move this share of the documents to a test file.")
+    ] = None,
+    test_output: Annotated[
+        Path | None, Option(help="That file. By default NAME.test.spacy for NAME.spacy.")
+    ] = None,
+    test: Annotated[
+        str, Option(metavar="FILE", help="Fill the test file from this input, not from a share.")
+    ] = "",
     seed: Annotated[int, Option(help="Seed of the split.")] = 0,
     strict: Annotated[
         bool, Option("--strict", help="Fail rather than trim, realign or skip annotation.")
     ] = False,
     verbose: Annotated[bool, Option("--verbose", help="List every place in the notes.")] = False,
+    force: Force = False,
 ) -> None:
     """Convert a corpus or an annotation tool's export to a .spacy file for training."""
     from ..corpus import tokenizer_pipeline
     from ..corpus.conversion import convert_corpus
-    from ..corpus.dev_split import DevSplit
     from ..corpus.docs import AlignOptions
     from ..corpus.notes import Notes
     from ..corpus.source import ReadOptions
 
-    dev = None
-    if dev_fraction is not None and 0 < dev_fraction < 1:
-        beside_output = output_path.parent / f"{output_path.stem}.dev.spacy"
-        dev = DevSplit(dev_output or beside_output, dev_fraction, seed)
-    elif dev_fraction is not None or dev_output is not None:
-        raise InputError("a dev set needs a --dev-fraction between 0 and 1, such as 0.2.")
+    held_out = [
+        *_held_out("dev", dev, dev_fraction, dev_output, output_path),
+        *_held_out("test", test, test_fraction, test_output, output_path),
+    ]
+    if sum(one.fraction for one in held_out) >= 1:
+        raise InputError("--dev-fraction and --test-fraction leave nothing to train on.")
     notes = Notes(strict=strict)
     outputs = convert_corpus(
         input_path,
@@ -121,13 +137,31 @@ def convert(
         aligning=AlignOptions(align=align, offsets=offsets, ends=ends),
         by_sentence=by_sentence,
         annotated_labels=_names(annotated_labels, "--annotated-labels"),
-        dev=dev,
+        held_out=held_out,
+        seed=seed,
+        force=force,
         spans_key=spans_key,
     )
     for path, output in outputs.items():
         typer.echo("\n".join([f"Wrote {path}", *output.summary()]))
     if lines := notes.lines(every_place=verbose):
         typer.echo("\n  ".join(["Notes", *lines]))
+
+
+def _held_out(
+    name: str, source: str, fraction: float | None, path: Path | None, main_output: Path
+) -> list["HeldOut"]:
+    """The dev or test set, if one is asked for. An empty `source` is none, for project.yml."""
+    from ..corpus.dev_split import HeldOut
+
+    if not source and fraction is None and path is None:
+        return []
+    path = path or main_output.parent / f"{main_output.stem}.{name}.spacy"
+    if source:
+        return [HeldOut(path, source=Path(source))]
+    if fraction is None or not 0 < fraction < 1:
+        raise InputError(f"a {name} set needs a --{name}-fraction between 0 and 1, such as 0.2.")
+    return [HeldOut(path, fraction)]
 
 
 def _names(listed: str | None, option: str) -> list[str] | None:

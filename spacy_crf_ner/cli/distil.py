@@ -11,6 +11,7 @@ from ._app import command
 from ._shared import (
     SOME_RECORDS_FAILED,
     TEACHER_HELP,
+    Force,
     GpuId,
     PartSize,
     Scheduler,
@@ -77,6 +78,7 @@ def distil(
     workers: Workers = 1,
     scheduler: Scheduler = None,
     gpu_id: GpuId = -1,
+    force: Force = False,
 ) -> None:
     """Label raw text with a teacher, and train a fast model on it. Run it again to resume."""
     from ..workflow.distil import distil
@@ -100,6 +102,7 @@ def distil(
         workers=workers,
         scheduler=scheduler,
         gpu_id=gpu_id,
+        force=force,
         log=typer.echo,
     )
     typer.echo(_side_by_side(result))

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from ._app import command
-from ._shared import Model, protect_inputs
+from ._shared import Force, Model, protect_inputs, shell_word
 
 
 @command
@@ -17,17 +17,20 @@ def export(
         Path, Argument(metavar="OUT", help="The folder to put the wheel in.", file_okay=False)
     ],
     name: Annotated[str, Option(help="The package is named LANG_NAME, such as en_contracts.")],
-    version: Annotated[str, Option(help="The package's version.")] = "0.1.0",
+    version: Annotated[
+        str | None, Option(help="The package's version.", show_default="0.1.0+DIGEST")
+    ] = None,
     test: Annotated[
         Path | None, Option(help="A .spacy file to score on, for the wheel's metadata.")
     ] = None,
+    force: Force = False,
 ) -> None:
     """Write a trained pipeline as a wheel that needs only spaCy: no torch, and no spacy-crf-ner."""
     from ..workflow import export
 
     protect_inputs(folder, model)
-    wheel = export.export(model, folder, name=name, version=version, test=test)
+    wheel = export.export(model, folder, name=name, version=version, test=test, force=force)
     package = f"{wheel.name.partition('_')[0]}_{name}"
     typer.echo(f"Wrote {wheel} ({wheel.stat().st_size / 1e6:.1f} MB). To use it:")
-    typer.echo(f'  pip install "{wheel}"          # or "{wheel.name}[fast]", with Numba')
+    typer.echo(f'  pip install {shell_word(wheel)}          # or "{wheel.name}[fast]", with Numba')
     typer.echo(f'  nlp = spacy.load("{package}")')

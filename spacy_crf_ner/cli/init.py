@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 from wasabi import msg
 
-from ..atomic import atomic_output
+from ..outputs import write_files
 from ..runtime.errors import InputError
 from ._app import command
+from ._shared import Force, shell_word
 
 
 class Preset(StrEnum):
@@ -54,7 +55,7 @@ def init(
             "new label. Its other components are kept, frozen."
         ),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", "-F", help="Replace an edited config.")] = False,
+    force: Force = False,
 ) -> None:
     """Write a complete config for `spacy train`. It fits itself to the size of your corpus."""
     from ..workflow.presets import render_config
@@ -71,15 +72,12 @@ def init(
 
         trained = read_source(source)
         config = render_config(trained.lang, trained.preset, source=trained).encode()
-    if output.exists() and not force and output.read_bytes() != config:
-        raise InputError(f"{output} exists and holds another config. Pass --force to replace it.")
-    with atomic_output(output) as draft:
-        draft.write_bytes(config)
+    write_files({output: config}, force=force)
     msg.good(f"Wrote {output}. Train with:")
     vectors = (
         " --paths.vectors PIPELINE" if preset == "vectors" and b"\nvectors = null" in config else ""
     )
     print(
-        f"python -m spacy train {output} --output training "
+        f"python -m spacy train {shell_word(output)} --output training "
         f"--paths.train train.spacy --paths.dev dev.spacy{vectors}"
     )

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..atomic import atomic_output
+from ..outputs import write_files
 from ..runtime.errors import InputError
 from ._app import command
-from ._shared import GoldData, GpuId, Model, progress, protect_inputs
+from ._shared import Force, GoldData, GpuId, Model, progress, protect_inputs
 
 
 @command
@@ -23,11 +23,13 @@ def report(
         Path | None, Option(help="The training data, to tell seen entities from unseen ones.")
     ] = None,
     gpu_id: GpuId = -1,
+    force: Force = False,
 ) -> None:
     """Write one HTML page on what a pipeline gets wrong, and how far to trust its confidence."""
     from ..corpus import read_docs
+    from ..corpus.splitting import count_near_duplicates, find_leakage
     from ..evaluation.analysis import Sample, was_entity_in
-    from ..evaluation.data_check import require_span_group, set_aside_stalling, text_key, where
+    from ..evaluation.data_check import require_span_group, set_aside_stalling, where
     from ..evaluation.page import render_report
     from ..pipeline.inference import annotate_examples
     from ..pipeline.loading import find_recogniser, load_pipeline
@@ -43,18 +45,22 @@ def report(
     seen = None
     if train is not None:
         training = list(read_docs(train, nlp.vocab))
-        seen, texts = was_entity_in(training, spans_key), {text_key(doc.text) for doc in training}
-        if leaked := sum(text_key(doc.text) in texts for doc in gold if len(doc)):
+        seen = was_entity_in(training, spans_key)
+        trained, scored = ([doc.text for doc in docs if len(doc)] for docs in (training, gold))
+        if leaked := len(find_leakage(scored, trained).training):
             warnings.append(f"{leaked} documents are in {train.name} too, and flatter the score.")
+        if (similar := count_near_duplicates(trained, scored)) > leaked:
+            warnings.append(
+                f"{similar} documents have near-duplicates in {train.name}. Text of another form "
+                "will score lower."
+            )
     for warning in warnings:
         typer.echo(f"Warning: {data}: {warning}", err=True)
     places = [where(doc, index) for index, doc in enumerate(gold)]
     sample = Sample(annotate_examples(nlp, progress(gold)), spans_key, range(len(gold)), places)
     page, total = render_report(nlp, sample, title=data.name, seen=seen, warnings=warnings)
-    with atomic_output(output) as draft:
-        draft.write_text(
-            page, "utf-8", errors="backslashreplace"
-        )  # A file's name may not be UTF-8.
+    # A file's name may not be UTF-8.
+    write_files({output: page.encode(errors="backslashreplace")}, force=force)
     typer.echo(f"{total} on {data}")
     typer.echo(f"Wrote {output}")
 

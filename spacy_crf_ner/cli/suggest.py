@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from ..atomic import atomic_output
+from ..outputs import check_replaceable, write_files
 from ..runtime.errors import InputError
 from ._app import command
 from ._shared import (
     SOME_RECORDS_FAILED,
     TEACHER_HELP,
+    Force,
     GpuId,
     TextKey,
     Texts,
@@ -41,9 +42,7 @@ def suggest(
         str, Option("--lang", "-l", help="The language, for a MODEL that is not a spaCy pipeline.")
     ] = "xx",
     text_key: TextKey = "text",
-    force: Annotated[
-        bool, Option("--force", "-F", help="Replace OUT even if it may hold someone's labels.")
-    ] = False,
+    force: Force = False,
     gpu_id: GpuId = -1,
 ) -> None:
     """Pick the texts that a model is least sure of, and write them pre-annotated.
@@ -57,15 +56,10 @@ def suggest(
     from ..bulk.texts import find_files
     from ..corpus import read_docs
 
-    def protect_labels() -> None:
-        if not force and output.is_file() and not holds_only_suggestions(output):
-            raise InputError(
-                f"{output}: it exists and is not as `suggest` left it, so it may hold someone's "
-                "labels. Give another name, or pass --force to replace it."
-            )
-
     protect_inputs(output, model, source, *exclude or ())
-    protect_labels()
+    # A large pool takes hours, so refuse now a file that this run cannot possibly repeat.
+    if not (output.is_file() and holds_only_suggestions(output)):
+        check_replaceable(output, force=force)
     files, other_files = find_files(source, outside=output)
     nlp = find_teacher(model, lang, gpu_id).load()
     labelled = [doc.text for path in exclude or () for doc in read_docs(path, nlp.vocab)]
@@ -78,9 +72,7 @@ def suggest(
         typer.echo(failure, err=True)
     if not chosen:
         raise InputError(f"{source}: it holds no text that could be suggested.")
-    protect_labels()  # Again, since a large pool takes hours.
-    with atomic_output(output) as draft:
-        draft.write_bytes(tasks_file(chosen, tool))
+    write_files({output: tasks_file(chosen, tool)}, force=force)
     typer.echo(f"Wrote {len(chosen)} texts to {output}; {len(failures)} records failed")
     if not any(suggestion.entities for suggestion in chosen):
         typer.echo(f"Warning: {model} finds no entity in them.", err=True)

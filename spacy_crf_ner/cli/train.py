@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from ._app import command
-from ._shared import TEACHER_HELP, GpuId
+from ._shared import TEACHER_HELP, Force, GpuId, shell_word
 
 if TYPE_CHECKING:
     from ..workflow.train import Training
@@ -61,7 +61,7 @@ def train(
         Option(min=1, help="Models to train side by side.", show_default="one for each core"),
     ] = None,
     gpu_id: GpuId = -1,
-    force: Annotated[bool, Option("--force", "-F", help="Replace what OUT holds.")] = False,
+    force: Force = False,
 ) -> None:
     """From annotated data to a model, an honest score and a wheel. Run it again to resume."""
     from ..workflow.train import train
@@ -92,8 +92,10 @@ def _score(scores: dict[str, Any]) -> Iterator[str]:
     low, high = (100 * bound for bound in scores["ents_f_interval"])
     yield f"F1 {100 * scores['ents_f']:.1f} (95% interval {low:.1f} to {high:.1f})"
     yield f"  from {scores['scored_on']}, with {scores['ents_gold']:,} entities"
-    if scores["split"] == "cross-validation":
-        yield "  the final model learned from more than any fold, and is likely better"
+    if scores["scored_model"] != "final":
+        yield "  the final model learned from all the documents, and is likely better"
+    if scores["caveats"]:
+        yield f"  with {len(scores['caveats'])} caveats, listed above and in the report"
     yield f"  precision {100 * scores['ents_p']:.1f}, recall {100 * scores['ents_r']:.1f}"
     if "ents_inner_r" in scores:
         outer, inner = (100 * scores[f"ents_{name}_r"] for name in ("outer", "inner"))
@@ -124,7 +126,8 @@ def _next_steps(result: "Training", *, taught: bool) -> Iterator[str]:
         yield f"{verdict}: the last doubling of the data changed F1 by {gain:+.1f}."
     elif not taught:
         yield "To learn whether more labelling would pay, run this again with --curve --force."
-    yield f"Pick texts to label: python -m spacy crf-ner suggest {result.model} RAW next.jsonl"
+    model = shell_word(result.model)
+    yield f"Pick texts to label: python -m spacy crf-ner suggest {model} RAW next.jsonl"
     if not taught:
         yield "With raw text, a transformer can teach this model: add --text RAW --teacher ENCODER."
 
@@ -132,4 +135,5 @@ def _next_steps(result: "Training", *, taught: bool) -> Iterator[str]:
 def _loading(result: "Training") -> Iterator[str]:
     yield f'Load it:  nlp = spacy.load("{result.model.as_posix()}")'
     if result.wheel and result.scores["ents_f"]:
-        yield f'Ship it:  pip install "{result.wheel}", then spacy.load("{result.package}")'
+        wheel = shell_word(result.wheel)
+        yield f'Ship it:  pip install {wheel}, then spacy.load("{result.package}")'

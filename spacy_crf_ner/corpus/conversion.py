@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
 
@@ -10,11 +11,12 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin, Span
 from tqdm import tqdm
 
+from ..outputs import write_files
 from ..runtime.entities import entities_of
 from ..runtime.errors import InputError
 from ..training.annotated_labels import ANNOTATED_LABELS_KEY
-from .dev_split import DevSplit, split_documents
-from .docbin import add_doc, empty_docbin, write_docbins
+from .dev_split import HeldOut, split_documents
+from .docbin import add_doc, empty_docbin
 from .docs import INCORRECT_SPANS_KEY, AlignOptions, make_doc
 from .merging import one_for_each_text
 from .notes import Notes
@@ -76,45 +78,57 @@ def convert_corpus(
     aligning: AlignOptions,
     by_sentence: bool = False,
     annotated_labels: Sequence[str] | None = None,
-    dev: DevSplit | None = None,
+    held_out: Sequence[HeldOut] = (),
+    seed: int = 0,
     spans_key: str | None = None,
+    force: bool = False,
     on_doc: Callable[[Doc, Record], None] = lambda doc, record: None,
 ) -> dict[Path, Output]:
-    """Write the .spacy file, or two with `dev`. On any error nothing is written.
+    """Write the .spacy file, and one for each held-out set. On any error nothing is written.
 
     With `spans_key`, that group of every Doc holds all its spans, however they overlap.
     """
-    paths = [output_path, dev.path] if dev else [output_path]
+    paths = [output_path, *(one.path for one in held_out)]
     _check_output_paths(paths)
     if spans_key is not None:
-        _check_span_options(spans_key, input_path, paths)
+        for source in (input_path, *(one.source for one in held_out if one.source)):
+            _check_span_options(spans_key, source, paths)
     reading = replace(reading, spans_key=spans_key)
     outputs = {path: Output(spans_key) for path in paths}
     lang = nlp.lang or "xx"
-    found = _settled(read_documents(input_path, reading, lang, notes), nlp, aligning, notes)
-    documents = (_records(document, lang, by_sentence, notes) for document in found)
-    if dev:
-        records = split_documents(list(documents), dev)
+
+    def read(path: Path) -> Iterator[list[Record]]:
+        found = _settled(read_documents(path, reading, lang, notes), nlp, aligning, notes)
+        return (_records(document, lang, by_sentence, notes) for document in found)
+
+    sets: Iterable[Iterable[Record]]
+    if held_out:
+        given = {one: [*chain.from_iterable(read(one.source))] for one in held_out if one.source}
+        sets = split_documents(list(read(input_path)), held_out, given, seed, notes)
     else:
-        records = ((record, False) for document in documents for record in document)
+        sets = [chain.from_iterable(read(input_path))]
+    records = ((record, path) for path, one in zip(paths, sets, strict=True) for record in one)
     # disable=None shows the bar on a terminal only.
     with tqdm(records, unit=" documents", disable=None, delay=1, leave=False) as progress:
-        for record, held_out in progress:
+        for record, path in progress:
             doc = make_doc(
                 record, nlp, aligning, notes, spans_key=spans_key, annotated_labels=annotated_labels
             )
             if annotated_labels is not None:
                 spans = entities_of(doc, spans_key)
                 _note_other_labels(spans, annotated_labels, record.where, notes)
-            outputs[paths[held_out]].add(doc, record)
+            outputs[path].add(doc, record)
             on_doc(doc, record)
+    for one in held_out:
+        if one.source and not len(outputs[one.path].docbin):
+            raise InputError("\n".join([f"{one.source}: found no annotated text.", *notes.lines()]))
     if not all(len(output.docbin) for output in outputs.values()):
         cause = "found no annotated text"
         if any(len(output.docbin) for output in outputs.values()):
-            cause = "too few different documents for --dev-fraction"
+            cause = "too few different documents to hold some out"
         raise InputError("\n".join([f"{input_path}: {cause}.", *notes.lines()]))
     _note_lookalike_labels((label for out in outputs.values() for label in out.labels), notes)
-    write_docbins({path: output.docbin for path, output in outputs.items()})
+    write_files({path: output.docbin.to_bytes() for path, output in outputs.items()}, force=force)
     return outputs
 
 
@@ -155,7 +169,7 @@ def _check_output_paths(paths: list[Path]) -> None:
         if path.suffix != ".spacy" or path.is_dir():
             raise InputError(f"{path}: the output must be a file whose name ends in .spacy.")
     if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(f"{paths[0]}: --dev-output must differ from the main output.")
+        raise InputError(f"{paths[0]}: --dev-output, --test-output and OUT must differ.")
 
 
 def _check_span_options(spans_key: str, input_path: Path, paths: list[Path]) -> None:

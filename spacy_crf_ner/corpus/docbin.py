@@ -1,14 +1,12 @@
 """Reading and writing .spacy files."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator
 from pathlib import Path
 
 from spacy.tokens import Doc, DocBin
 from spacy.training.corpus import walk_corpus
 from spacy.vocab import Vocab
 
-from ..atomic import atomic_output
 from ..runtime.errors import InputError
 
 
@@ -39,10 +37,3 @@ def add_doc(docbin: DocBin, doc: Doc) -> None:
     if not doc.user_data:
         docbin.user_data.append(None)
     docbin.store_user_data = True
-
-
-def write_docbins(docbins: Mapping[Path, DocBin]) -> None:
-    """No file appears until all are written, so a new train set never meets an old dev set."""
-    with ExitStack() as outputs:
-        for path, docbin in docbins.items():
-            outputs.enter_context(atomic_output(path)).write_bytes(docbin.to_bytes())

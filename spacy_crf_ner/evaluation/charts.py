@@ -46,8 +46,11 @@ def _axes(x_label: str, y_label: str) -> Any:
 
 
 def _svg(axes: Any) -> str:
+    from matplotlib import rc_context
+
     out = StringIO()
-    axes.figure.savefig(
-        out, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
-    )
+    with rc_context({"svg.hashsalt": "crf-ner"}):  # Or the same chart would have random ids.
+        axes.figure.savefig(
+            out, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        )
     return out.getvalue()[out.getvalue().index("<svg") :]

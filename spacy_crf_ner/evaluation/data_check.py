@@ -11,6 +11,7 @@ from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..corpus.text_index import text_key
 from ..pipeline.inference import make_example
 from ..pipeline.tokenizer_cost import stall_cause
 from ..runtime.entities import IOB_MISSING, entities_of
@@ -204,11 +205,6 @@ def _described(tokens: Tokens, spans: SpanArrays) -> Iterator[str]:
         doc, offset = tokens.docs[index], int(tokens.doc_starts[index])
         span = Span(doc, start - offset, end - offset, label)
         yield f"{where(doc, index)}: {span.label_}: {in_context(span)}"
-
-
-def text_key(text: str) -> str:
-    """Equal for texts that count as duplicates."""
-    return "".join(text.casefold().split())
 
 
 def _duplicates(docs: Sequence[Doc], entities: list[list[Span]]) -> list[str]:

@@ -21,6 +21,7 @@ class Calibration(NamedTuple):
     temperature: float
     error_before: float
     error_after: float
+    improved: bool = True  # False if the fit was worse, and `temperature` is the previous one
 
 
 class Reliability(NamedTuple):
@@ -49,7 +50,10 @@ def fit_temperature(
     previous: float,
     spans_key: str | None = None,
 ) -> Calibration:
-    """The temperature with the least log loss on the entities, predicted at the `previous` one."""
+    """The temperature with the least log loss on the entities, predicted at the `previous` one.
+
+    The previous one is kept if the fit would raise the expected calibration error.
+    """
     batches: list[Prediction] = []
     verdicts = [np.empty(0, bool)]
     for examples, prediction in predictions:
@@ -88,4 +92,6 @@ def fit_temperature(
         low, high = grid[max(best - 1, 0)], grid[min(best + 1, 6)]
     fitted = round(float(grid[best]), 3)
     before, after = (reliability(confidence(value), right).error for value in (previous, fitted))
+    if after > before:
+        return Calibration(len(right), previous, before, before, improved=False)
     return Calibration(len(right), fitted, before, after)

@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from packaging.requirements import Requirement
-from packaging.version import InvalidVersion, Version
 from spacy.cli.package import get_third_party_dependencies
 from spacy.language import DEFAULT_CONFIG, Language
 from thinc.api import Config
@@ -28,6 +27,8 @@ from ..pipeline.recogniser import CrfRecogniser
 from ..runtime.entities import entities_of
 from ..runtime.errors import InputError
 from ..runtime.saved_format import write_header
+from .config_text import config_bytes, escape_values
+from .saving import check_version, content_version, save_pipeline
 from .wheels import write_wheel
 
 _PLUGIN = "spacy_crf_ner"
@@ -72,35 +73,43 @@ _ENTRY_POINTS = """[spacy_models]
 
 
 def export(
-    model: str | Path, folder: Path, *, name: str, version: str = "0.1.0", test: Path | None = None
+    model: str | Path,
+    folder: str | Path,
+    *,
+    name: str,
+    version: str | None = None,
+    test: str | Path | None = None,
+    force: bool = False,
 ) -> Path:
-    """Write the wheel of `{lang}_{name}` under `folder`. With `test`, record its scores there."""
+    """Write the wheel of `{lang}_{name}` under `folder`. With `test`, record its scores there.
+
+    By default the version ends in a digest of the wheel's content.
+    """
     check_name(name)
-    try:
-        version = str(Version(version))
-    except InvalidVersion:
-        raise InputError(f'--version takes a version such as 1.0.0, not "{version}".') from None
+    version = check_version(version)
     nlp = load_pipeline(model)
     package = f"{nlp.lang}_{name}"
     config = _standalone_config(nlp, package, model)
-    meta = _meta(nlp, config, name, version, test)
     with TemporaryDirectory() as temporary:
         root = Path(temporary, package)
         ignore = shutil.ignore_patterns("__pycache__")
         shutil.copytree(Path(runtime.__file__).parent, root / "runtime", ignore=ignore)
         (root / "__init__.py").write_text(_INIT, "utf-8")
-        data = root / f"{package}-{version}"
-        _save_pipeline(nlp, data)
-        config.to_disk(data / "config.cfg")
+        _save_pipeline(nlp, root / "data")
+        (root / "data/config.cfg").write_bytes(config_bytes(escape_values(config)))
+        meta = _meta(nlp, config, name, None if test is None else Path(test))
+        meta["version"] = version = version or content_version(nlp, root, json.dumps(meta))
+        data = (root / "data").rename(root / f"{package}-{version}")
         for place in (root, data):
             (place / "meta.json").write_text(json.dumps(meta, indent=2), "utf-8")
         return write_wheel(
             root,
-            folder,
+            Path(folder),
             version=version,
             fields=_wheel_fields(meta),
             description=_description(package, meta),
             entry_points=_ENTRY_POINTS.format(package=package),
+            force=force,
         )
 
 
@@ -138,7 +147,7 @@ def _standalone_config(nlp: Language, package: str, model: str | Path) -> Config
         config["components"][name] = {"factory": factory, **settings}
     tokenizer = config["nlp"]["tokenizer"]
     tokenizer["@tokenizers"] = tokenizer["@tokenizers"].replace(f"{_PLUGIN}.", f"{package}.")
-    if needed := re.search(rf'"{_PLUGIN}\.[\w.]+"', config.to_str()):
+    if needed := re.search(rf'"{_PLUGIN}\.[\w.]+"', escape_values(config).to_str()):
         raise InputError(f"{model}: another component uses {needed[0]}, which the wheel lacks.")
     return config
 
@@ -146,7 +155,7 @@ def _standalone_config(nlp: Language, package: str, model: str | Path) -> Config
 def _save_pipeline(nlp: Language, folder: Path) -> None:
     """Our components hold plain arrays, without the wrapping that Thinc gives them."""
     pipes = _own_pipes(nlp)
-    nlp.to_disk(folder, exclude=list(pipes))
+    save_pipeline(nlp, folder, exclude=list(pipes))
     for name, pipe in pipes.items():
         weights = storage.to_bytes(shim_of(pipe.model).module)
         (folder / name).mkdir()
@@ -154,9 +163,7 @@ def _save_pipeline(nlp: Language, folder: Path) -> None:
         (folder / name / "cfg").write_bytes(write_header(pipe._header, weights))
 
 
-def _meta(
-    nlp: Language, config: Config, name: str, version: str, test: Path | None
-) -> dict[str, Any]:
+def _meta(nlp: Language, config: Config, name: str, test: Path | None) -> dict[str, Any]:
     # `spacy train` records the scores of the split that chose the checkpoint.
     scores = {nlp.meta.get("performance_split", "dev"): nlp.meta.get("performance")}
     if test is not None:
@@ -174,7 +181,6 @@ def _meta(
     return {
         **nlp.meta,
         "name": name,
-        "version": version,
         # Other components keep to the spaCy that saved them, as in any packaged pipeline.
         **({} if others["components"] else {"spacy_version": str(_requirement("spacy").specifier)}),
         "requirements": get_third_party_dependencies(others, exclude=["spacy-crf-ner", _PLUGIN]),

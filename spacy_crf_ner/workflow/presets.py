@@ -14,6 +14,7 @@ from ..languages import TOKENIZER, check_language
 from ..runtime.errors import InputError
 from ..runtime.tokenizer import UNSPACED_LANGUAGES
 from ..training.regularizers import Regularizers
+from .config_text import quoted
 
 if TYPE_CHECKING:  # It imports torch.
     from .source import Source
@@ -70,6 +71,7 @@ def render_config(
         lang=lang,
         preset=preset,
         source=source,
+        quoted=quoted,
         tokenizer=TOKENIZER,
         characters=preset == "segmenter" or lang in UNSPACED_LANGUAGES,
         regularizers=_regularizers(preset),

@@ -6,6 +6,7 @@ from thinc.api import Config
 
 from ..pipeline.loading import find_recogniser, load_pipeline
 from ..runtime.errors import InputError
+from .config_text import config_bytes
 
 
 class Source(NamedTuple):
@@ -44,8 +45,8 @@ def read_source(name: str) -> Source:
         nlp.pipe_names,
         frozen=[pipe for pipe in nlp.pipe_names if pipe not in trained],
         annotating=sorted({*segmenters, *config["training"]["annotating_components"]}),
-        tokenizer=Config({"nlp": {"tokenizer": config["nlp"]["tokenizer"]}})
-        .to_str()
+        tokenizer=config_bytes(Config({"nlp": {"tokenizer": config["nlp"]["tokenizer"]}}))
+        .decode()
         .partition("[nlp.tokenizer]\n")[2],
         has_vectors=bool(nlp.vocab.vectors_length),
         spans_key=find_recogniser(nlp).spans_key if recognisers else None,

@@ -9,7 +9,7 @@ from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from packaging.utils import canonicalize_name
 
-from ..atomic import atomic_output
+from ..outputs import write_files
 
 _WHEEL = "Wheel-Version: 1.0\nGenerator: spacy-crf-ner\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
@@ -22,6 +22,7 @@ def write_wheel(
     fields: list[tuple[str, str]],
     description: str,
     entry_points: str,
+    force: bool,
 ) -> Path:
     """The same files give the same bytes."""
     stem = f"{canonicalize_name(package.name).replace('-', '_')}-{version}"
@@ -38,7 +39,8 @@ def write_wheel(
     path = folder / f"{stem}-py3-none-any.whl"
     record = io.StringIO()
     rows = csv.writer(record, lineterminator="\n")
-    with atomic_output(path) as draft, ZipFile(draft, "w") as wheel:
+    archive = io.BytesIO()
+    with ZipFile(archive, "w") as wheel:
 
         def add(name: str, data: bytes) -> None:
             entry = ZipInfo(name)
@@ -54,4 +56,5 @@ def write_wheel(
         add(f"{info}/entry_points.txt", entry_points.encode())
         rows.writerow([f"{info}/RECORD", "", ""])
         add(f"{info}/RECORD", record.getvalue().encode())
+    write_files({path: archive.getvalue()}, force=force)
     return path

@@ -52,14 +52,15 @@ def released(cli):
 @pytest.mark.parametrize("old", [False, True], ids=["checksum", "no checksum"])
 @pytest.mark.parametrize("suffix", ["jsonl", "spacy"])
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_part_is_written_again(cli, command, damage, suffix, old):
+def test_a_damaged_part_is_written_again_with_force(cli, command, damage, suffix, old):
     cli(*command, "--format", suffix)
     if old:
         as_version_010("out")
     part = Path(f"out/part-00001.{suffix}")
     whole = part.read_bytes()
     part.write_bytes(DAMAGE[damage](whole))
-    assert "9 records in 3 parts (1 written now)" in cli(*command, "--format", suffix)
+    assert "is damaged, or was edited" in cli(*command, "--format", suffix, status=1)
+    assert "9 records in 3 parts (1 written now)" in cli(*command, "--format", suffix, "--force")
     assert part.read_bytes() == whole
 
 
@@ -68,7 +69,7 @@ def test_one_changed_label_or_a_damaged_receipt_is_noticed(cli, command):
     part = Path("out/part-00000.jsonl")
     part.write_bytes(part.read_bytes().replace(b"PER", b"LOC", 1))
     Path("out/.state/receipt-00002.json").write_text("")
-    assert "(2 written now)" in cli(*command)
+    assert "(2 written now)" in cli(*command, "--force")
     assert "(0 written now)" in cli(*command)
 
 
@@ -76,7 +77,7 @@ def test_one_changed_label_or_a_damaged_receipt_is_noticed(cli, command):
 def test_the_parts_of_a_released_folder_are_verified(cli, released, damage):
     part = Path("half-annotated/part-00002.jsonl")
     part.write_bytes((DAMAGE | LINE_DAMAGE)[damage](part.read_bytes()))
-    assert "20 records in 4 parts (3 written now)" in cli(*released)
+    assert "20 records in 4 parts (3 written now)" in cli(*released, "--force")
     assert texts("half-annotated") == texts("annotated")
 
 

@@ -30,6 +30,13 @@ def test_picks_the_doubtful_text_once_and_convert_reads_it_back(
         Path("tasks.json").write_text(
             json.dumps([{**t, "annotations": t["predictions"]} for t in tasks])
         )
+    else:  # As the tool exports them once a person has accepted them.
+        tasks = list(map(json.loads, Path("tasks.json").read_text("utf-8").splitlines()))
+        for task in tasks:
+            task.update(
+                {"answer": "accept"} if tool == "prodigy" else {"annotation_approver": "ada"}
+            )
+        Path("tasks.json").write_text("\n".join(map(json.dumps, tasks)))
     cli("convert", "tasks.json", "out.spacy", "--lang", "en")
     docs = list(read_docs(Path("out.spacy"), spacy.blank("en").vocab))
     assert [doc.text.split() == ODD.split() for doc in docs] == [True, False, False]
@@ -72,15 +79,16 @@ def test_offsets_are_counted_as_each_tool_does(cli, model_path):
 
 
 @pytest.mark.parametrize("tool", ["prodigy", "doccano", "label-studio"])
-def test_it_replaces_its_own_file_until_someone_corrects_it(cli, pool, model_path, tool):
+def test_a_file_of_tasks_is_replaced_only_with_force(cli, pool, model_path, tool):
     command, tasks = (
         ("suggest", model_path, pool, "tasks.json", "--format", tool),
         Path("tasks.json"),
     )
     cli(*command, "--n", 3)
-    assert "Wrote 9 texts" in cli(*command, "--n", 9)
+    assert "--force" in cli(*command, "--n", 9, status=1)
+    assert "Wrote 9 texts" in cli(*command, "--n", 9, "--force")
     tasks.write_bytes(corrected := b'"ORG"'.join(tasks.read_bytes().rsplit(b'"LOC"', 1)))
-    assert "may hold someone's labels" in cli(*command, status=1)
+    assert "--force" in cli(*command, status=1)
     assert tasks.read_bytes() == corrected
     cli(*command, "--force")
     assert b'"ORG"' not in tasks.read_bytes()

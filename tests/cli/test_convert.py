@@ -92,7 +92,7 @@ def test_annotated_labels_are_stored_and_other_labels_reported():
     assert partly_annotated_stretches(docs("out.spacy")[0]) == {(0, 4): {"PER", "ORG"}}
     assert "10 x LOC entity" in result.output
     assert "and 5 more" in result.output
-    verbose = run("in.txt out.spacy --lang xx --annotated-labels PER --verbose")
+    verbose = run("in.txt out.spacy --lang xx --annotated-labels PER --verbose --force")
     assert verbose.output.count("in.txt:") == 10
 
 

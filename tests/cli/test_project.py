@@ -1,6 +1,5 @@
 """project.yml, run by spaCy's own runner, with each command called in this process."""
 
-import json
 import shutil
 from pathlib import Path
 
@@ -8,7 +7,6 @@ import pytest
 import spacy
 from weasel.cli import run as weasel
 
-from spacy_crf_ner.cli import project
 from spacy_crf_ner.corpus import read_docs
 
 ROOT = Path(__file__).parents[2]
@@ -22,13 +20,12 @@ def run(cli, monkeypatch):
     configs = []
 
     def call(command, capture):
-        module, *arguments = command[2:]
-        if module == project.__name__:
-            project.main(arguments)
-        elif arguments[0] == "train":
+        assert command[1:3] == ["-m", "spacy"]
+        arguments = command[3:]
+        if arguments[0] == "train":
             configs.append(Path(arguments[1]).read_text())
         else:
-            cli(*arguments[1:])
+            print(cli(*arguments[1:]))
 
     def run(step, **variables):
         overrides = {f"vars.{name}": value for name, value in variables.items()}
@@ -58,29 +55,24 @@ def texts(split):
         (["train", "dev", "test"], [50, 50, 50]),
     ],
 )
-def test_splits_that_are_not_given_come_from_the_users_data(run, capsys, given, sizes):
+def test_splits_that_are_not_given_come_from_the_users_data(run, given, sizes):
     run("convert", **{split: write(f"my {split}", 50) for split in given})
     splits = list(map(texts, ("train", "dev", "test")))
     assert list(map(len, splits)) == sizes
     everything = [f"my {split}{i}" for split in given for i in range(50)]
     assert sorted(text for split in splits for text in split) == sorted(everything)
-    assert capsys.readouterr().out.count("5 documents held out") == 3 - len(given)
 
 
-@pytest.mark.parametrize("split", ["dev", "test"])
-def test_the_sample_is_not_scored_on_the_users_data(run, capsys, split):
-    with pytest.raises(SystemExit):
-        run("convert", **{split: write("mine", 5)})
-    assert "Pass --vars.train too" in capsys.readouterr().err
+def test_a_test_text_is_left_out_of_the_training_file(run, capsys):
+    Path("test").write_text(Path(write("mine", 3)).read_text())
+    run("convert", train=write("mine", 20), test="test")
+    assert not {*texts("test")} & {*texts("train"), *texts("dev")}
+    assert "is in test.spacy too" in capsys.readouterr().out
 
 
-def test_too_little_data_leaves_nothing_of_the_sample_to_score_on(run, capsys):
-    run("convert")
-    assert "synthetic sample" in capsys.readouterr().out
-    with pytest.raises(SystemExit):
-        run("convert", train=write("mine", 3))
-    assert "too few documents" in capsys.readouterr().err
-    assert not Path("corpus/sample/dev.spacy").exists()
+def test_too_little_data_is_an_error(run):
+    with pytest.raises(AssertionError, match="too few different documents"):
+        run("convert", train=write("mine", 2))
 
 
 def test_it_trains_what_init_writes_or_the_config_that_is_named(run, cli):
@@ -93,9 +85,3 @@ def test_it_trains_what_init_writes_or_the_config_that_is_named(run, cli):
     for edit in ("# mine", "# edited"):
         Path("my.cfg").write_text(edit)
         assert run("train", **japanese, config="my.cfg") == edit
-
-
-def test_the_scores_file_is_told_its_split(tmp_path):
-    (scores := tmp_path / "scores.json").write_text('{"ents_f": 0.5}')
-    project.main(["--name-split", str(scores), "corpus/test.spacy"])
-    assert json.loads(scores.read_text()) == {"split": "test", "ents_f": 0.5}

@@ -1,6 +1,6 @@
 import random
 
-from spacy_crf_ner.evaluation.text_index import TELLING_CHARACTERS, TextFinder, TextIndex
+from spacy_crf_ner.corpus.text_index import TELLING_CHARACTERS, TextFinder, TextIndex
 
 
 def test_it_finds_what_a_plain_search_finds():

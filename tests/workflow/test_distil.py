@@ -23,8 +23,10 @@ from spacy_crf_ner.workflow import presets
 from spacy_crf_ner.workflow.distil import distil, student, taught_text
 from spacy_crf_ner.workflow.distil.examples import taught_example, taught_span_example
 from spacy_crf_ner.workflow.presets import render_config
+from spacy_crf_ner.workflow.saving import save_pipeline
 from tests import nested, toy
 from tests.architectures.test_subwords import save_model
+from tests.workflow.test_saving import SECRETS, files_with
 
 ASKED = []
 NAMES = {**dict.fromkeys(toy.PEOPLE, "PERSON"), **dict.fromkeys(toy.PLACES, "LOC"), "nobody": "X"}
@@ -113,7 +115,7 @@ def test_a_term_list_teaches_names_that_it_lacks(run):
     nlp = spacy.load("out/model")
     right = [toy.entities(nlp(frames[0].format(name))) == [(name, "LOC")] for name in names[1::3]]
     assert sum(right) >= 18
-    assert "taken to find 50%" in run("terms.csv")
+    assert "taken to find 50%" in run("terms.csv", "--force")
     assert spacy.load("out/model").get_pipe("crf_ner").coverage == pytest.approx(0.5)
 
 
@@ -195,7 +197,7 @@ def test_answers_are_paid_for_once_and_never_outlive_a_change(run):
 
     def asked():
         ASKED.clear()
-        run("service", *options)
+        run("service", "--force", *options)
         return set(ASKED)
 
     assert asked() == set(toy.TEXTS)
@@ -211,7 +213,7 @@ def test_answers_are_paid_for_once_and_never_outlive_a_change(run):
 def test_a_changed_list_is_read_again_by_workers(run):
     for label in ("CITY", "TOWN"):
         Path("terms.csv").write_text(f"Lyon,{label}")
-        assert f"found: {label} 12" in run("terms.csv", "--workers", 2, "--part-size", 20)
+        assert f"found: {label} 12" in run("terms.csv", "--workers", 2, "--part-size", 20, "-F")
 
 
 def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
@@ -239,7 +241,7 @@ def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
         ("a", "", "service raw.txt out --spans-key a --coverage .5", "takes no --coverage"),
         ("a", "", "service raw.txt out --preset spans --dev dev.spacy", "convert --spans-key sc"),
         ("g.spacy", "", "service raw.txt out --train g.spacy", "g.spacy: damaged"),
-        ("out/model/mine", "", "service raw.txt out", "is not a pipeline"),
+        ("out/model/mine", "", "service raw.txt out", "pass --force"),
         ("out/model/t.csv", "Lyon,LOC", "out/model/t.csv raw.txt out", "the student will replace"),
         ("in/a.txt", "Lyon", "service in in/out", "inside the input"),
         ("a", "", "service raw.txt service", "inside the model's folder"),
@@ -268,7 +270,7 @@ def test_it_warns_of_gold_with_no_outside_and_of_a_student_that_finds_nothing(ru
     output = run("service", "--dev", "marked.spacy")
     assert "marked.spacy marks no token as outside" in output
     assert "the student finds none of the entities" in output
-    assert "as outside" not in run("service", "--dev", "dev.spacy")
+    assert "as outside" not in run("service", "--dev", "dev.spacy", "--force")
 
 
 def test_it_stops_if_there_is_nothing_to_learn(run):
@@ -286,9 +288,16 @@ def test_neither_the_vocabulary_nor_the_lexicon_grows_with_the_text(run, monkeyp
     monkeypatch.setattr("spacy_crf_ner.pipeline.inference._BATCH_CHARACTERS", 500)
     words = map("".join, product("abcde", repeat=4))
     Path("raw.txt").write_text("".join(f"Chloe saw {word} .\n" for word in words))
+    strings = []
+
+    def spy(nlp, folder):
+        strings.extend(nlp.vocab.strings)
+        save_pipeline(nlp, folder)
+
+    monkeypatch.setattr("spacy_crf_ner.workflow.distil.run.save_pipeline", spy)
     run("service", "--dev", "dev.spacy", steps=30)
     nlp = spacy.load("out/model")
-    assert 0 < sum(bool(re.fullmatch("[a-e]{4}", string)) for string in nlp.vocab.strings) < 200
+    assert 0 < sum(bool(re.fullmatch("[a-e]{4}", string)) for string in strings) < 200
     assert len(toy.module(nlp).embedder.lexicon.weight) == 51
     assert toy.entities(nlp("Chloe saw edcba .")) == [("Chloe", "PERSON")]
 
@@ -442,3 +451,23 @@ def test_the_plan_reads_all_of_the_text_and_does_not_drown_the_gold(taught, gold
     stream = student._mixed(iter(lambda: "ttt", 0), iter(lambda: "g", 0), plan.gold_share)
     mixed = "".join(student._take(stream, 10_000))
     assert mixed.count("g") / len(mixed) == pytest.approx(plan.gold_share, abs=0.001)
+
+
+def test_a_student_holds_no_word_of_its_text_and_is_replaced_only_with_force(run):
+    Path("raw.txt").write_text("\n".join([*toy.TEXTS, " ".join(SECRETS)]))
+    run("service")
+    assert files_with(SECRETS, "out/model") == []
+    Path("out/model/LICENSE").write_text("mine")
+    weights = Path("out/model/crf_ner/model").read_bytes()
+    assert "--force" in run("service", steps=2, status=1)
+    assert Path("out/model/crf_ner/model").read_bytes() == weights
+    run("service", "--force", steps=2)
+    assert Path("out/model/crf_ner/model").read_bytes() != weights
+    assert Path("out/model/LICENSE").read_text() == "mine"
+
+
+@pytest.mark.parametrize(("teacher", "label"), [("service", "NEW"), ("terms.csv", "LOC")])
+def test_a_list_of_names_is_refused_as_gold_where_no_teacher_limits_it(run, teacher, label):
+    Path("terms.csv").write_text("Lyon,LOC\n")
+    gold = toy.save("gold.spacy", [f"[{name}|{label}]" for name in ("Rome", "La Paz")])
+    assert "distil names.csv" in run(teacher, "--train", gold, status=1)

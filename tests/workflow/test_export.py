@@ -67,6 +67,11 @@ def read(docs):
     ]
 
 
+def wheel_metadata(path):
+    with zipfile.ZipFile(path) as wheel:
+        return wheel.read(next(n for n in wheel.namelist() if n.endswith("/METADATA"))).decode()
+
+
 def close_to(readings):
     return [[pytest.approx(item, abs=0.01) for item in doc] for doc in readings]
 
@@ -112,8 +117,9 @@ def test_the_wheel_needs_only_spacy_and_names_the_split_of_each_score(cli, nlp, 
     nlp.to_disk(tmp_path / "model")
     test = toy.save(tmp_path / "test.spacy", toy.MARKED)
     assert 'spacy.load("en_Toy")' in cli("export", "model", "dist", "--name", "Toy", "--test", test)
-    with zipfile.ZipFile(tmp_path / "dist/en_toy-0.1.0-py3-none-any.whl") as wheel:
-        fields = wheel.read("en_toy-0.1.0.dist-info/METADATA").decode().splitlines()
+    (path,) = tmp_path.glob("dist/en_toy-0.1.0+*-py3-none-any.whl")
+    fields = wheel_metadata(path).splitlines()
+    with zipfile.ZipFile(path) as wheel:
         meta = json.loads(wheel.read("en_Toy/meta.json"))
     (needed,) = [line for line in fields if "Requires-Dist" in line and "extra ==" not in line]
     assert needed.startswith("Requires-Dist: spacy<")

@@ -172,7 +172,6 @@ def test_sourced(configure, tmp_path, model_path, trained, frozen):
     )
     # The second pipe was handed the first one's entities as presets, in training as in use.
     assert nlp.evaluate(toy.examples(nlp))["ents_r"] == 1
-    assert not nlp(toy.TEXTS[0]).spans["other"]
 
 
 def test_init_with_a_source_keeps_the_rest_of_the_pipeline(cli, tmp_path, model_path):

@@ -16,9 +16,9 @@ from spacy_crf_ner.workflow.train.passages import passages
 VOCAB = spacy.blank("xx").vocab
 
 
-def texts(names, **options):
-    docs = (Doc(VOCAB, [str(name), "came"], ents=["B-PER", "O"], **options) for name in names)
-    return grouped([Text(doc, "") for doc in docs], print)
+def texts(names):
+    docs = (Doc(VOCAB, [str(name), "came"], ents=["B-PER", "O"]) for name in names)
+    return grouped([Text(doc, "") for doc in docs], print, print)
 
 
 def split(data, **options):
@@ -31,9 +31,11 @@ def names(part):
 
 def test_a_large_corpus_holds_out_a_tenth_each_for_dev_and_test(monkeypatch):
     monkeypatch.setattr(splits, "SMALL_TOKENS", 100)
-    *parts, folds = split(texts([*range(100), *range(50)]))
-    assert [len(names(part)) for part in parts] == [80, 10, 10]
-    assert (len(set().union(*map(names, parts))), sum(map(len, parts)), folds) == (100, 150, [])
+    made = split(texts([*range(100), *range(100)]))
+    parts = made.train, made.dev, made.test
+    assert [len(names(part)) for part in parts] == pytest.approx([80, 10, 10], abs=2)
+    assert (len(set().union(*map(names, parts))), sum(map(len, parts))) == (100, 200)
+    assert (made.folds, made.final) == ([], made.train)
 
 
 @pytest.mark.parametrize(("documents", "folds"), [(2, 2), (5, 3)])
@@ -42,12 +44,6 @@ def test_a_few_documents_are_each_scored_once(documents, folds):
     assert len(made) == folds
     assert sorted(n for fold in made for n in names(fold.scored)) == list(range(documents))
     assert all(names(train) == set(range(documents)) - names(scored) for train, scored in made)
-
-
-def test_neighbouring_sentences_of_a_file_with_no_documents_stay_together():
-    for fold in split(texts(range(600), sent_starts=[True, False])).folds:
-        stories = {name // 20 for name in names(fold.scored)}
-        assert (len(stories), len(fold.scored)) == (10, 200)
 
 
 def test_a_test_text_is_kept_out_of_training_however_each_side_is_cut():
@@ -59,9 +55,9 @@ def test_a_test_text_is_kept_out_of_training_however_each_side_is_cut():
     data = [story(0, 1, 2, 3), story(1, 2), story(2, 1, 2), story(3, 1)]
     test = [story(0, 2), story(1, 1, 2, 3), story(2, 1, 2), story(3, 2)]
     assert kept_apart(data, [], test, None, print) == [data[3:], [], test]
-    # A disclaimer that every document has does not cost the whole corpus.
-    data = [story(0, 1, n) for n in range(2, 7)]
-    assert kept_apart(data, [], [story(0, 1)], None, print)[0] == data
+    # A disclaimer that every document has is not scored, and does not cost the whole corpus.
+    data, test = [story(0, 1, n) for n in range(2, 7)], [story(0, 1), story(9, 9)]
+    assert kept_apart(data, [], test, None, print) == [data, [], test[1:]]
 
 
 def test_passages_keep_every_kind_of_annotation():

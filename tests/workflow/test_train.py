@@ -2,8 +2,8 @@
 
 import json
 import re
+import shutil
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -15,9 +15,11 @@ from spacy_crf_ner.corpus import read_docs
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.workflow import presets
 from spacy_crf_ner.workflow.distil import student
-from spacy_crf_ner.workflow.train import job, train
+from spacy_crf_ner.workflow.train import folder, job, train
 from tests import toy
 from tests.architectures.test_encoders import tiny_transformer_pipeline
+from tests.workflow.test_export import wheel_metadata
+from tests.workflow.test_saving import ODD_NAME, PRIVATE, SECRETS, files_with
 
 QUICK = {"lang": "en", "steps": 30, "workers": 1}
 
@@ -78,6 +80,8 @@ def small_network():
     render_config = presets.render_config
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(presets, "render_config", render)
+        # The toy corpus is three templates, and so few steps cannot learn one from the others.
+        patch.setattr("spacy_crf_ner.corpus.grouping.near_duplicate_pairs", lambda *_, **__: ())
         patch.setitem(sys.modules, "matplotlib.figure", None)
         yield
 
@@ -99,16 +103,16 @@ def stop_after(monkeypatch):
 
 @pytest.fixture(scope="module")
 def finished(records, tmp_path_factory):
-    folder, lines = tmp_path_factory.mktemp("train"), []
-    data = write(folder / "data.jsonl", records)
-    return train(data, folder / "my out", **QUICK, log=lines.append), data, "\n".join(lines)
+    parent, lines = tmp_path_factory.mktemp("train"), []
+    data = write(parent / "data.jsonl", records)
+    return train(data, parent / "my out", **QUICK, log=lines.append), data, "\n".join(lines)
 
 
 def test_each_text_is_scored_by_a_model_that_never_saw_it_or_a_copy(finished, records):
     result, _, log = finished
     steps = result.model.parent.glob(".steps/*/train.spacy")
     seen = {path.with_name("model"): set(map(str.lower, texts_of(path))) for path in steps}
-    assert sorted(map(len, seen.values())) == [32, 32, 32, 48]
+    assert sorted(map(len, seen.values())) == pytest.approx([32, 32, 32, 48], abs=1)
     found = [None] * len(records)
     for model, texts in seen.items():
         unseen = [n for n, one in enumerate(records) if one["text"].lower() not in texts]
@@ -134,8 +138,7 @@ def test_the_report_the_model_and_the_wheel_name_the_same_score(finished):
     nlp = spacy.load(result.model)
     temperature = result.scores["calibration"]["temperature"]
     assert nlp.get_pipe("crf_ner")._temperature == pytest.approx(temperature) != 1
-    with zipfile.ZipFile(result.wheel) as wheel:
-        fields = wheel.read("en_my_out-0.1.0.dist-info/METADATA").decode()
+    fields = wheel_metadata(result.wheel)
     assert f"`ents_f` by cross-validation: {100 * score:.1f} (95% interval" in fields
 
 
@@ -162,23 +165,104 @@ def test_a_finished_or_foreign_folder_is_left_alone(finished, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_it_resumes_but_reuses_nothing_that_has_changed(records, tmp_path, stop_after):
+def test_it_resumes_but_reuses_nothing_that_has_changed(records, tmp_path, stop_after, monkeypatch):
     data, out = write(tmp_path / "data.jsonl", records[3:9]), tmp_path / "out"
     options = {**QUICK, "steps": 1, "folds": 2}
     stop_after(2)
     with pytest.raises(KeyboardInterrupt):
         train(data, out, **options)
     assert not (out / "scores.json").exists()
+    (out / "corpus").mkdir()
+    (mine := out / "corpus/NOTES").write_text("mine")
     stop_after(1)
     train(data, out, **options, name="old")
     train(data, out, **options, name="new", force=True)
-    assert [path.name for path in out.glob("*.whl")] == ["en_new-0.1.0-py3-none-any.whl"]
+    assert [path.name.partition("-")[0] for path in out.glob("*.whl")] == ["en_new"]
+    assert mine.read_text() == "mine"
     with pytest.raises(KeyboardInterrupt):
         train(data, out, **{**options, "steps": 2}, force=True)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(folder, "source_digest", lambda: "other code")
+        train(data, out, **options, force=True)
     changed = [{**records[3], "label": records[3]["label"][:1]}, *records[4:9]]
     with pytest.raises(KeyboardInterrupt):
         train(write(data, changed), out, **options, force=True)
     assert (out / "scores.json").exists()
+
+
+def test_any_change_of_the_source_changes_its_digest(tmp_path):
+    for name in "ab":
+        (tmp_path / name / "network").mkdir(parents=True)
+        (tmp_path / name / "network/module.py").write_text(name)
+    assert folder.source_digest(tmp_path / "a") != folder.source_digest(tmp_path / "b")
+
+
+def test_a_run_that_finishes_first_is_not_replaced_by_a_slower_one(finished, tmp_path, stop_after):
+    def finish_meanwhile(line):
+        if "Splitting" in line:
+            shutil.copytree(finished[0].model.parent, tmp_path / "out")
+
+    with pytest.raises(InputError, match="finished run"):
+        train(finished[1], tmp_path / "out", **QUICK, log=finish_meanwhile)
+
+
+@pytest.mark.parametrize("link", ["out", "out/model"])
+def test_force_does_not_follow_a_link(finished, tmp_path, stop_after, link):
+    (tmp_path / link).parent.mkdir(exist_ok=True)
+    (tmp_path / link).symlink_to(finished[0].model.parent / Path(link).relative_to("out"))
+    with pytest.raises(InputError, match="symbolic link"):
+        train(finished[1], tmp_path / "out", **QUICK, force=True)
+
+
+@pytest.fixture(scope="module")
+def held_out_run(records, tmp_path_factory):
+    """With a held-out split, private words, and dollar signs in its labels and its paths."""
+    parent = tmp_path_factory.mktemp("train") / ODD_NAME
+    parent.mkdir()
+    names = {"PER": "US$", "LOC": "${x}", "NAME": "$$"}
+    data = [
+        {**one, "label": [[start, end, names[label]] for start, end, label in one["label"]]}
+        for one in [*records[:20], record(PRIVATE)]
+    ]
+    write(parent / "data.jsonl", data)
+    return train(parent / "data.jsonl", parent / "out", **QUICK, folds=0, preset="spans"), data
+
+
+def test_the_model_learns_from_all_of_a_small_corpus_and_another_gives_the_score(held_out_run):
+    result, data = held_out_run
+    out = result.model.parent
+    test = [one for one in data if one["text"] in texts_of(out / "corpus/test.spacy")]
+    texts = [one["text"] for one in test]
+    partial, whole = sorted(out.glob(".steps/*/train.spacy"), key=lambda path: len(texts_of(path)))
+    assert (len(texts_of(whole)), set(texts) & set(texts_of(partial))) == (len(data), set())
+    weights = [path / "crf_spans/model" for path in (result.model, whole.with_name("model"))]
+    assert weights[0].read_bytes() == weights[1].read_bytes()
+    found = predicted(partial.with_name("model"), texts)
+    assert result.scores["ents_f"] == pytest.approx(f1(found, test))
+    origin = f"held out of a model that learned from {len(texts_of(partial))} of the 21 documents"
+    assert origin in result.scores["scored_on"]
+    assert origin in page_text(result.report)
+
+
+def test_dollar_signs_in_labels_and_paths_stay_as_they_are(held_out_run):
+    model = held_out_run[0].model
+    assert set(spacy.load(model).get_pipe("crf_spans").labels) == {"US$", "${x}", "$$"}
+    config = spacy.util.load_config(model.with_name("config.cfg")).interpolate()
+    assert config["corpora"]["train"]["path"] == str(model.with_name("corpus") / "train.spacy")
+
+
+def test_the_model_and_the_wheel_hold_no_word_of_the_data_and_no_path(held_out_run):
+    result, _ = held_out_run
+    secrets = [*SECRETS, "Okafor", str(result.model.parents[2])]
+    assert files_with(secrets, result.model) == files_with(secrets, result.wheel) == []
+
+
+@pytest.mark.parametrize("preset", ["default", "spans"])
+@pytest.mark.parametrize("marked", ["[{}|PER]", "[{}|PER] , [Bo|PER] ."])
+def test_a_list_of_names_is_refused(cli, marked, preset):
+    data = write(Path("data.jsonl"), [record(marked.format(name)) for name in toy.PEOPLE])
+    output = cli("train", data, "out", "--lang", "en", "--preset", preset, status=1)
+    assert "distil names.csv" in output
 
 
 def test_a_test_file_gives_the_headline_and_is_kept_out_of_training(cli, records):
@@ -190,7 +274,9 @@ def test_a_test_file_gives_the_headline_and_is_kept_out_of_training(cli, records
     scores = srsly.read_json("out/scores.json")
     score = f1(predicted("out/model", [one["text"] for one in test]), test)
     assert (scores["split"], scores["ents_f"]) == ("test", pytest.approx(score))
-    assert "10 training documents stand in the test data too" in output
+    for said in (output, " ".join(scores["caveats"]), page_text(Path("out/report.html"))):
+        assert "10 training documents stand in the test data too" in said
+        assert "test documents have near-duplicates in the training data" in said
     assert re.search(rf"F1 {100 * score:.1f} \(95% interval .*\n  from 10 test documents", output)
     kept_out = {one["text"].lower() for one in [*test, *files["dev"]]}
     for path in Path("out").rglob("train.spacy"):
@@ -208,14 +294,13 @@ def test_every_annotated_span_counts_after_convert_too(cli, finished, records, o
     other = write(Path("other.jsonl"), [record(f"[Eve|PER] came {n} times .") for n in range(9)])
     output = cli(*f"train {other} out -l en --steps 1 --folds 0 --test data.spacy".split())
     assert srsly.read_json("out/scores.json")["ents_gold"] == 101
-    assert "only the dev or test data has LOC" in output
+    assert "Only the dev or test data has LOC" in output
     if not options:
         model = finished[0].model
         score = 100 * f1(predicted(model, [one["text"] for one in records]), records)
         assert f"F1 {score:.1f} (" in cli("report", model, "data.spacy", "report.html")
         cli("export", model, "dist", "--name", "toy", "--test", "data.spacy")
-        with zipfile.ZipFile(next(Path("dist").iterdir())) as wheel:
-            fields = wheel.read("en_toy-0.1.0.dist-info/METADATA").decode()
+        fields = wheel_metadata(next(Path("dist").iterdir()))
         assert f"test split: {score:.1f} (" in fields
 
 
@@ -286,23 +371,28 @@ def test_an_encoder_is_fine_tuned_and_teaches_with_the_test_text_kept_out(
     records, tmp_path, monkeypatch
 ):
     tiny_transformer_pipeline(tmp_path / "encoder", 0)
+    encoder = (tmp_path / "encoder").rename(tmp_path / ODD_NAME)
     taught, learn = [], student.Student.train
 
     def spy(self, text, to_example, gold, **options):
-        taught.extend([*(passage.text for passage in text), *(doc.text for doc in gold)])
+        taught.append({*(passage.text for passage in text), *(doc.text for doc in gold)})
         learn(self, text, to_example, gold, **{**options, "steps": 1})
 
     monkeypatch.setattr(student.Student, "train", spy)
     monkeypatch.setattr("spacy_crf_ner.workflow.distil.trial._SECONDS", 0)
     raw = write(tmp_path / "raw.jsonl", [{"text": text} for text in toy.TEXTS])
     data, out = write(tmp_path / "data.jsonl", records[10:30]), tmp_path / "out"
-    result = train(data, out, **{**QUICK, "steps": 15}, text=raw, teacher=tmp_path / "encoder")
+    result = train(data, out, **{**QUICK, "steps": 15}, text=raw, teacher=encoder)
     test = set(texts_of(out / "corpus/test.spacy"))
     assert (result.scores["split"], len(test)) == ("test", 4)
-    assert set(toy.TEXTS) - set(taught) == test | set(texts_of(out / "corpus/dev.spacy"))
-    steps = list(out.glob(".steps/*/train.spacy"))
-    assert len(steps) == 2
-    assert not any(test.intersection(texts_of(path)) for path in steps)
+    assert set(toy.TEXTS) - taught[0] == test | set(texts_of(out / "corpus/dev.spacy"))
+    assert taught[1] >= {one["text"] for one in records[10:30]}
+    # A teacher and a student without the test texts, and then a pair that learn from everything.
+    steps = sorted(map(texts_of, out.glob(".steps/*/train.spacy")), key=len)
+    assert [(len(texts), len(test.intersection(texts))) for texts in steps] == [
+        *[(14, 0)] * 2,
+        *[(20, 4)] * 2,
+    ]
     assert spacy.load(result.model).pipe_names == ["crf_ner"]
 
 

@@ -9,18 +9,20 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...atomic import atomic_output
 from ...bulk.annotation import Summary, check_workers
 from ...bulk.models import protect_model
 from ...bulk.teachers import find_teacher
 from ...corpus import read_docs
 from ...evaluation.data_check import refuse_spans_only, require_span_group
-from ...pipeline.loading import check_replaceable, find_recogniser, load_pipeline
+from ...outputs import check_entries_replaceable, locked, output_folder
+from ...pipeline.loading import find_recogniser, load_pipeline
 from ...runtime.entities import entities_of
 from ...runtime.errors import InputError
 from ...training.coverage import check_coverage
 from ..calibration import calibrate
+from ..outside_tokens import count_words, no_outside_error
 from ..presets import SPANS_KEY
+from ..saving import save_pipeline
 from .comparison import Score, hold_out, student_score, teacher_score
 from .examples import scored_doc, taught_example, taught_span_example
 from .labels import (
@@ -73,6 +75,7 @@ def distil(
     workers: int = 1,
     scheduler: str | None = None,
     gpu_id: int = -1,
+    force: bool = False,
     log: Callable[[str], None] = lambda line: None,
 ) -> Distillation:
     """Write the student to `output / "model"`. `log` is told of each step.
@@ -83,6 +86,7 @@ def distil(
     check_coverage(coverage)
     check_workers(workers, gpu_id, scheduler)
     _protect_inputs(model, answers, teacher, text, train, dev)
+    _check_output(output, force=force)
     label_map, student = LabelMap(map or {}, drop), Student(lang, preset, gpu_id, spans_key)
     gold, dev_docs = (_read_gold(student.nlp, path) for path in (train, dev))
     teaching = Teaching(
@@ -110,6 +114,8 @@ def distil(
     annotated = gold_labels([*gold, *dev_docs], key)
     if profile.labels and (warning := mismatch(label_map.check(profile.labels), annotated)):
         log(warning)
+    if profile.labels:
+        _check_outside(gold, train, key, label_map.rename(profile.labels), coverage)
 
     passes = [teaching.answer_text()]
     taught = TaughtText(passes[0].parts, label_map)
@@ -123,6 +129,7 @@ def distil(
     spoken = label_map.check({*found, *(profile.labels or ())})
     if not profile.labels and (warning := mismatch(spoken, annotated)):
         log(warning)
+    _check_outside(gold, train, key, spoken, coverage)
     if dev_docs:
         dev_answers, dev_pass = teaching.answer_dev([doc.text for doc in dev_docs])
         passes.append(dev_pass)
@@ -174,8 +181,10 @@ def distil(
 
     # A list would call each new name a mistake.
     temperature = _calibrate(student.nlp, reference) if dev_docs or coverage is None else None
-    with atomic_output(model) as draft:
-        student.nlp.to_disk(draft)
+    with locked(output):
+        _check_output(output, force=force)  # Again, since another run may have ended meanwhile.
+        with output_folder(model, force=force) as draft:
+            save_pipeline(student.nlp, draft)
     saved = load_pipeline(model, gpu_id)
     return Distillation(
         model,
@@ -198,10 +207,30 @@ def _protect_inputs(
     for path in filter(None, (Path(teacher), text, answers, *gold)):
         if path.resolve().is_relative_to(model.resolve()):
             raise InputError(f"{path}: this is inside {model}, which the student will replace.")
-    check_replaceable(model)
-    if model.exists() and model.with_name("scores.json").exists():
-        raise InputError(f"{model.parent}: it holds a run of `train`. Give another OUT.")
-    model.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _check_output(output: Path, *, force: bool) -> None:
+    if (output / "model").exists() and (output / "scores.json").exists():
+        raise InputError(f"{output}: it holds a run of `train`. Give another OUT.")
+    check_entries_replaceable(output, ["model"], force=force)
+    output.mkdir(parents=True, exist_ok=True)
+
+
+def _check_outside(
+    gold: list[Doc],
+    path: Path | None,
+    spans_key: str | None,
+    teacher_labels: set[str],
+    coverage: float | None,
+) -> None:
+    """Gold with no O is of use only where the teacher, or the coverage, limits its labels."""
+    counts = count_words(gold, spans_key)
+    if coverage is None:
+        is_unlimited = counts.lacks_outside and not gold_labels(gold, spans_key) <= teacher_labels
+    else:
+        is_unlimited = counts.is_bare_names
+    if is_unlimited:
+        raise no_outside_error(path, counts)
 
 
 def _read_gold(nlp: Language, path: Path | None) -> list[Doc]:

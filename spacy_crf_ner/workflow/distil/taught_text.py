@@ -9,8 +9,7 @@ from itertools import accumulate, groupby
 from pathlib import Path
 
 from ...bulk.teachers.answers import Answer, read_answers
-from ...evaluation.data_check import text_key
-from ...evaluation.text_index import TELLING_CHARACTERS, TextFinder, TextIndex
+from ...corpus.text_index import TELLING_CHARACTERS, TextFinder, TextIndex, text_key
 
 # A long text would be a batch by itself, and a few of them would make too few updates.
 _PASSAGE_CHARACTERS = 2000

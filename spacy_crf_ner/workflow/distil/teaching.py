@@ -89,7 +89,8 @@ class Teaching:
 
     def _run(self, source: Path, folder: Path, text_key: str) -> Summary:
         return run_job(
-            Job(self._teacher, AnswerLines(), folder, text_key),
+            # The answers are a cache, so a damaged part is simply asked for again.
+            Job(self._teacher, AnswerLines(), folder, text_key, force=True),
             source,
             {},
             part_size=self._part_size,

@@ -1,20 +1,24 @@
 """OUT: what a run leaves there, and in `.steps` each model that it has finished."""
 
-import json
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from thinc.api import Config
 
-from ...atomic import atomic_output
 from ...bulk.texts import is_clutter
 from ...corpus.docbin import add_doc, empty_docbin
+from ...outputs import (
+    check_entries_replaceable,
+    check_replaceable,
+    checksum,
+    output_entries,
+    remove_written,
+)
 from ...runtime.errors import InputError
+from ..config_text import config_bytes, set_text
 from .gold import Text
 from .passages import passages
 from .splits import Splits
@@ -29,10 +33,12 @@ class Folder:
         self.model, self.corpus, self.config = path / "model", path / "corpus", path / "config.cfg"
         self.report, self.scores = path / "report.html", path / "scores.json"
         self.answers = self._steps / "answers"
-        self._in_use = {self.answers, self._steps / "lock"}
+        self._in_use = {self.answers}
 
     def check(self, inputs: Iterable[Path], *, force: bool) -> None:
-        ours = (self.model, self.corpus, self.config, self.report, self.scores, self._steps)
+        """Refuse, before any training, what saving the results would refuse."""
+        results = (self.model, self.corpus, self.config, self.report, self.scores)
+        ours = (*results, self._steps)
         for path in inputs:
             if self.path.resolve().is_relative_to(path.resolve()):
                 raise InputError(f"{self.path}: this is part of the input. Write somewhere else.")
@@ -40,6 +46,8 @@ class Folder:
                 raise InputError(f"{path}: this run would replace it. Give another OUT.")
         if self.path.is_file():
             raise InputError(f"{self.path}: OUT is a folder, and this is a file.")
+        check_entries_replaceable(self.path, [path.name for path in results], force=True)
+        check_replaceable(self._steps, force=True)
         if force or not self.path.exists():
             return
         if self._steps.is_dir() and self.scores.exists():
@@ -51,60 +59,46 @@ class Folder:
                 "or pass --force to replace any model, corpus, config, report and scores in it."
             )
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The operating system lets go of the lock when its process dies."""
-        self._steps.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self._steps / "lock", timeout=0)
-        try:
-            with suppress(NotImplementedError):  # A file system with no locks.
-                lock.acquire()
-        except Timeout:
-            raise InputError(f"{self.path}: another run is writing to this folder.") from None
-        try:
-            yield
-        finally:
-            lock.release()
-
     def step(self, files: dict[str, bytes], *settings: object) -> Path:
-        """A folder that holds these files and is named for them, so a change reuses nothing."""
+        """A folder that holds these files. It is named for them, the settings and the code."""
         digests = {name: sha256(content).hexdigest() for name, content in files.items()}
-        key = repr((version("spacy-crf-ner"), digests, settings))
+        key = repr((source_digest(), digests, settings))
         path = self._steps / sha256(key.encode()).hexdigest()[:16]
-        path.mkdir(exist_ok=True)
-        for name, content in files.items():
-            (path / name).write_bytes(content)
+        with output_entries(path, force=True) as draft:
+            for name, content in files.items():
+                (draft / name).write_bytes(content)
         self._in_use.add(path)
         return path
 
-    def clear(self) -> None:
-        """Once there are new results. Without its scores, the folder counts as unfinished."""
-        with suppress(OSError, ValueError, TypeError, KeyError):
-            wheel = Path(json.loads(self.scores.read_bytes())["wheel"])
-            (self.path / f"{wheel.stem}.whl").unlink()
-        self.scores.unlink(missing_ok=True)
-        for stale in set(self._steps.iterdir()) - self._in_use:
-            shutil.rmtree(stale, ignore_errors=True)
+    def remove_unused_steps(self) -> None:
+        for step in set(self._steps.iterdir()) - self._in_use:
+            remove_written(step)
 
-    def write_corpus(self, config: Config, splits: Splits) -> None:
+    def write_corpus(self, staging: Path, config: Config, splits: Splits) -> None:
         """For `spacy train`, which needs dev data. A fold gives some that it does not train on."""
-        train, dev, whole = splits.train, splits.dev, []
+        train, dev, whole = splits.train, splits.dev, splits.final if splits.refits else []
         if splits.folds and not dev:
             (train, dev), whole = splits.folds[0], splits.train
         files = {"train": training_bytes(train), "dev": docbin_bytes(dev)}
         files |= {name: docbin_bytes(t) for name, t in (("test", splits.test), ("all", whole)) if t}
-        with atomic_output(self.corpus) as draft:
-            draft.mkdir()
-            for name, content in files.items():
-                (draft / f"{name}.spacy").write_bytes(content)
-        with atomic_output(self.config) as draft:
-            with_paths(config, self.corpus).to_disk(draft, interpolate=False)
+        (staging / self.corpus.name).mkdir()
+        for name, content in files.items():
+            (staging / self.corpus.name / f"{name}.spacy").write_bytes(content)
+        (staging / self.config.name).write_bytes(config_bytes(with_paths(config, self.corpus)))
+
+
+@cache
+def source_digest(package: Path = Path(__file__).parents[2]) -> str:
+    """Of this package's source, which changes more often than its version, and of its libraries."""
+    sources = sorted(file for file in package.rglob("*") if file.suffix in (".py", ".jinja"))
+    libraries = map(version, ("spacy", "thinc", "torch"))
+    return sha256(" ".join([*map(checksum, sources), *libraries]).encode()).hexdigest()
 
 
 def with_paths(config: Config, folder: Path) -> Config:
     config = config.copy()
     for name in ("train", "dev"):
-        config["paths"][name] = str(folder.absolute() / f"{name}.spacy")
+        set_text(config, config["paths"], name, str(folder.absolute() / f"{name}.spacy"))
     return config
 
 

@@ -33,7 +33,8 @@ class Text(NamedTuple):
 
 def read_gold(
     path: Path, nlp: Language, spans_key: str | None, log: Callable[[str], None]
-) -> list[Text]:
+) -> tuple[list[Text], list[str]]:
+    """The texts, and what was left out or changed in reading them."""
     if spans_key is None and holds_only_docs(path):
         texts, notes = _read_docs(path, nlp)
     else:
@@ -46,7 +47,8 @@ def read_gold(
         log(f"  {line}")
     if not entities:
         raise InputError(f"{path}: it holds no entity to learn from or to score on.")
-    return texts
+    findings = (line for line in notes if not line.startswith(" ") and line != _OPTIONS)
+    return texts, [f"{path.name}: {line}" for line in findings]
 
 
 def count_entities(texts: Iterable[Text], spans_key: str | None) -> int:

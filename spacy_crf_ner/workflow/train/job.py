@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,35 +15,35 @@ from spacy.training.loop import train
 from spacy.util import load_config, registry
 from thinc.api import Config
 
-from ...atomic import atomic_output
+from ...outputs import output_folder
 from ...runtime.errors import InputError
+from ..config_text import config_bytes, set_text
+from ..saving import save_pipeline
 from .folder import Folder, docbin_bytes, training_bytes, with_paths
-from .gold import Text, labels_of
-from .splits import Split, Splits
+from .gold import Text
 
 READY, PROGRESS, FAULT = "crf-ner is ready", "crf-ner has done: ", "crf-ner stops: "
 _LOGGER = "spacy_crf_ner.progress"
 
 
-def prepare_job(folder: Folder, config: Config, texts: list[Text], *settings: object) -> Path:
-    """The dev data is empty: the last weights are kept, so no text has a say in stopping."""
+def prepare_job(
+    folder: Folder,
+    config: Config,
+    texts: list[Text],
+    *settings: object,
+    labels: Collection[str] = (),
+) -> Path:
+    """The dev data is empty: the last weights are kept, so no text has a say in stopping.
+
+    `labels` are those of the whole corpus, since a fold may lack some, or all.
+    """
     files = {
-        "config.cfg": config.to_bytes(interpolate=False),
+        "config.cfg": config_bytes(config),
+        "labels.json": json.dumps(sorted(labels)).encode(),
         "train.spacy": training_bytes(texts),
         "dev.spacy": docbin_bytes([]),
     }
     return folder.step(files, *settings)
-
-
-def prepare_jobs(
-    folder: Folder, config: Config, splits: Splits, others: list[list[Split]], spans_key: str | None
-) -> tuple[Path, list[list[Path]]]:
-    """The final model's, and one for each other split. A fold may lack a label, or all."""
-    config = config.copy()
-    labels = labels_of(splits.train, spans_key)
-    config["initialize"]["components"] = {config["nlp"]["pipeline"][-1]: {"labels": sorted(labels)}}
-    jobs = [[prepare_job(folder, config, split.train) for split in group] for group in others]
-    return prepare_job(folder, config, splits.train), jobs
 
 
 def run_job(step: Path, gpu_id: int, on_progress: Callable[[float], None]) -> None:
@@ -51,7 +51,7 @@ def run_job(step: Path, gpu_id: int, on_progress: Callable[[float], None]) -> No
     try:
         if gpu_id >= 0:
             spacy.require_gpu(gpu_id)
-        nlp = init_nlp(with_paths(config, step), use_gpu=gpu_id)
+        nlp = init_nlp(_with_step_files(config, step), use_gpu=gpu_id)
     except (ValueError, OSError, ImportError) as error:
         raise InputError(f"cannot set up the model: {str(error).strip()}") from None
     steps = count(1)
@@ -64,10 +64,20 @@ def run_job(step: Path, gpu_id: int, on_progress: Callable[[float], None]) -> No
     nlp.config["training"]["logger"] = {"@loggers": _LOGGER}
     train(nlp, use_gpu=gpu_id, stdout=io.StringIO())
     nlp.config["training"]["logger"] = config["training"]["logger"]
-    nlp.config["paths"] = config["paths"]
+    nlp.config["initialize"]["components"] = config["initialize"]["components"]
     del nlp.meta["performance"]
-    with atomic_output(step / "model") as draft:
-        nlp.to_disk(draft)
+    with output_folder(step / "model", force=False) as draft:
+        save_pipeline(nlp, draft)
+
+
+def _with_step_files(config: Config, step: Path) -> Config:
+    """The labels are read from a file, so that interpolation never sees them."""
+    config = with_paths(config, step)
+    if json.loads((step / "labels.json").read_bytes()):
+        reader = {"@readers": "spacy.read_labels.v1", "require": True}
+        set_text(config, reader, "path", str(step.absolute() / "labels.json"))
+        config["initialize"]["components"] = {config["nlp"]["pipeline"][-1]: {"labels": reader}}
+    return config
 
 
 def main() -> None:

@@ -2,13 +2,9 @@
 
 from collections.abc import Callable
 
-from ...evaluation.data_check import text_key
-from ...evaluation.text_index import TextIndex
+from ...corpus.splitting import count_near_duplicates, find_leakage
 from ...runtime.errors import InputError
 from .gold import Text, count_entities
-
-# A text that stands within more documents than this is a stock phrase, such as a disclaimer.
-_MOST_HOLDERS = 3
 
 
 def kept_apart(
@@ -16,30 +12,47 @@ def kept_apart(
     dev: list[Text],
     test: list[Text],
     spans_key: str | None,
-    log: Callable[[str], None],
+    add_caveat: Callable[[str], None],
 ) -> list[list[Text]]:
-    """The side that scores stays whole, so that its score can be compared with anyone's."""
-    dev = _without(dev, "dev", test, "test", log)
-    data = _without(_without(data, "training", test, "test", log), "training", dev, "dev", log)
+    """The side that scores loses only boilerplate, so its score can be compared with anyone's."""
+    dev, test = _without_leakage(dev, "dev", test, "test", add_caveat)
+    data, test = _without_leakage(data, "training", test, "test", add_caveat)
+    data, dev = _without_leakage(data, "training", dev, "dev", add_caveat)
     if not count_entities(data, spans_key):
         raise InputError("every training text with an entity stands in the dev or test data too.")
+    if test and (similar := count_near_duplicates(_strings(data), _strings(test))):
+        add_caveat(
+            f"{similar:,} of {len(test):,} test documents have near-duplicates in the training "
+            "data. Text of another form will score lower."
+        )
     return [data, dev, test]
 
 
-def _without(
-    texts: list[Text], name: str, others: list[Text], other_name: str, log: Callable[[str], None]
-) -> list[Text]:
-    """One side may have a document where the other has its sentences."""
-    if not others:
-        return texts
-    ours, theirs = ([text.doc.text for text in side] for side in (texts, others))
-    our_index, their_index = TextIndex(ours), TextIndex(theirs)
-    holders = ({*our_index.holders(text_key(text))} for text in theirs)
-    holding = {key for keys in holders if len(keys) <= _MOST_HOLDERS for key in keys}
-    shared = [key in holding or key in their_index for key in map(text_key, ours)]
-    if any(shared):
-        log(
-            f"  {sum(shared):,} {name} documents stand in the {other_name} data too, wholly or in "
-            f"part, and are left out. The first is {texts[shared.index(True)].place}."
+def _without_leakage(
+    texts: list[Text],
+    name: str,
+    scored: list[Text],
+    scored_name: str,
+    add_caveat: Callable[[str], None],
+) -> tuple[list[Text], list[Text]]:
+    if not (texts and scored):
+        return texts, scored
+    leaking, boilerplate = find_leakage(_strings(texts), _strings(scored))
+    if leaking:
+        add_caveat(
+            f"{len(leaking):,} {name} documents stand in the {scored_name} data too, wholly or in "
+            f"part, and are left out. The first is {texts[min(leaking)].place}."
         )
-    return [text for text, is_shared in zip(texts, shared, strict=True) if not is_shared]
+    if boilerplate:
+        add_caveat(
+            f"{len(boilerplate):,} {scored_name} documents are left out, since most {name} "
+            f"documents quote them. The first is {scored[min(boilerplate)].place}."
+        )
+    return (
+        [text for index, text in enumerate(texts) if index not in leaking],
+        [text for index, text in enumerate(scored) if index not in boilerplate],
+    )
+
+
+def _strings(texts: list[Text]) -> list[str]:
+    return [text.doc.text for text in texts]

@@ -3,29 +3,32 @@
 import json
 import re
 from collections.abc import Callable
-from itertools import count
+from functools import partial
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from spacy.language import Language
 
-from ...atomic import atomic_output
 from ...evaluation.data_check import check_data
 from ...languages import blank_pipeline
+from ...outputs import locked, output_entries
 from ...pipeline.loading import load_pipeline
 from ...runtime.errors import InputError
 from ..export import check_name, export
+from ..outside_tokens import count_words, no_outside_error
 from ..presets import preset_config
+from ..saving import save_pipeline
 from . import scores
 from .assessment import assess
 from .folder import Folder
 from .gold import Text, labels_of, read_gold
-from .groups import count_groups, grouped
+from .groups import grouped
 from .held_out import Trial
-from .job import prepare_jobs
+from .job import prepare_job
 from .overlap import kept_apart
 from .recipe import fitted
-from .splits import Splits, make_splits, smaller
+from .splits import Splits, count_groups, make_splits, smaller
 from .teaching import Lesson, silence_unlabelled
 from .workers import run_jobs
 
@@ -63,7 +66,8 @@ def train(
     """Convert, check, split, train, calibrate, score, report and export. `log` is told of each."""
     _check_options(folds, text, teacher, curve, steps, workers)
     folder, numbers = Folder(Path(output)), count(1)
-    folder.check(map(Path, filter(None, (data, dev, test, text, teacher))), force=force)
+    inputs = [Path(path) for path in (data, dev, test, text, teacher) if path]
+    folder.check(inputs, force=force)
     name = check_name(_name_after(folder.path) if name is None else name)
     config, blank = preset_config(lang, preset), blank_pipeline(lang)
     spans_key = config["components"].get("crf_spans", {}).get("spans_key")
@@ -71,60 +75,100 @@ def train(
     if text and teacher:
         lesson = Lesson(str(teacher), Path(text), folder, lang=lang, preset=preset, gpu_id=gpu_id)
 
+    caveats: list[str] = []
+
     def begin(step: str) -> None:
-        log(f"[{next(numbers)}/{5 + bool(lesson and lesson.fine_tunes)}] {step}")
+        log(f"[{next(numbers)}/5] {step}")
+
+    def add_caveat(caveat: str) -> None:
+        caveats.append(caveat)
+        log(f"  Warning: {caveat}")
 
     begin("Reading and checking")
-    gold = [read_gold(Path(f), blank, spans_key, log) if f else [] for f in (data, dev, test)]
-    _check(blank, gold[0], spans_key, log)
+    gold = []
+    for path in (data, dev, test):
+        texts, notes = read_gold(Path(path), blank, spans_key, log) if path else ([], [])
+        gold.append(texts)
+        caveats += notes
+    _check(blank, gold[0], data, spans_key, log)
+    if count_words((text.doc for text in gold[2]), spans_key).lacks_outside:
+        add_caveat("The test data marks almost no word as O, so its precision means little.")
 
     begin("Splitting")
     if folds is None and (lesson or preset == "transformer"):
         folds = 0
-    gold = kept_apart(gold[0], gold[1], gold[2], spans_key, log)
-    gold = [grouped(texts, log) if texts else [] for texts in gold]
-    splits = make_splits(*gold, folds=folds, spans_key=spans_key)
-    _warn_of_unlearned_labels(splits, spans_key, log)
+    training, dev_texts, test_texts = kept_apart(gold[0], gold[1], gold[2], spans_key, add_caveat)
+    # Groups decide the score only where it comes from a split of the training data.
+    training = grouped(training, log, _ignore if test_texts else add_caveat)
+    test_texts = grouped(test_texts, _ignore, _ignore) if test_texts else []
+    splits = make_splits(training, dev_texts, test_texts, folds=folds, spans_key=spans_key)
+    _note_unlearned_labels(splits, spans_key, add_caveat)
     if curve and min(count_groups(split.train) for split in splits.headline) < 4:
         raise InputError(f"{data}: too few documents for --curve.")
     quarters = _CURVE_QUARTERS if curve else ()
-    parts = [[smaller(split, n, spans_key) for split in splits.headline] for n in quarters]
+    parts = [[smaller(split, n) for split in splits.headline] for n in quarters]
     config = fitted(config, splits, steps)
     calibrating = f", {len(splits.dev):,} dev documents calibrate it" if splits.dev else ""
-    log(f"  The model learns from {len(splits.train):,} documents{calibrating}.")
+    log(f"  The model learns from {len(splits.final):,} documents{calibrating}.")
     log(f"  The score will be from {scores.describe(splits)}.")
     if lesson and not lesson.fine_tunes:
-        log(f"  Warning: if {teacher} was made from these documents, the score will be too high.")
+        add_caveat(f"If {teacher} was made from these documents, the score is too high.")
 
-    with folder.locked():
+    with locked(folder.path):
+        folder.check(inputs, force=force)  # Again, since another run may have ended meanwhile.
         others = [splits.folds, *parts]
         if lesson is None:
-            final, jobs = prepare_jobs(folder, config, splits, others, spans_key)
-            begin(f"Training {sum(map(len, jobs)) + 1} models" if any(jobs) else "Training")
-            waiting = [final, *(job for group in jobs for job in group)]
+            labels = labels_of(splits.final, spans_key)
+            prepare = partial(prepare_job, folder, config, labels=labels)
+            held_out = final = prepare(splits.train)
+            if splits.refits:
+                final = prepare(splits.final)
+            jobs = [[prepare(split.train) for split in group] for group in others]
+            waiting = list(dict.fromkeys([final, held_out, *chain(*jobs)]))
+            begin(f"Training {len(waiting)} models" if len(waiting) > 1 else "Training")
             run_jobs(waiting, workers=workers, gpu_id=gpu_id, log=log)
         else:
-            if lesson.fine_tunes:
-                begin(f"Fine-tuning {teacher}")
-                lesson.fine_tune(splits, spans_key, steps, log)
             begin("Teaching")
-            final, jobs = lesson.teach(splits, steps, log), [[]]
+            (held_out, final), jobs = _teach(lesson, splits, spans_key, steps, log), [[]]
 
         begin("Calibrating and scoring")
         nlp = load_pipeline(final / "model", gpu_id)
+        held_out_model = load_pipeline(held_out / "model", gpu_id) if splits.refits else nlp
         if lesson is not None:
-            silence_unlabelled(nlp, splits, log)
+            silence_unlabelled(nlp, splits, add_caveat)
         trials = [
             [Trial(load_pipeline(job / "model", gpu_id), s) for job, s in zip(*pair, strict=True)]
             for pair in zip(jobs, others, strict=True)
         ]
-        results, page = assess(nlp, splits, trials[0], trials[1:], log)
+        results, page = assess(nlp, held_out_model, splits, trials[0], trials[1:], caveats, log)
 
         begin("Saving and exporting")
         nlp.meta["name"] = name
-        folder.clear()
-        folder.write_corpus(config, splits)
-        return _save(nlp, folder, results, page, log)
+        with output_entries(folder.path, force=force, last=folder.scores.name) as staging:
+            folder.write_corpus(staging, config, splits)
+            result = _save(nlp, folder, staging, results, page, log)
+        if force:
+            folder.remove_unused_steps()
+        return result
+
+
+def _teach(
+    lesson: Lesson, splits: Splits, spans_key: str | None, steps: int | None, log: Log
+) -> tuple[Path, Path]:
+    """The steps of the student that the held-out texts are kept from, and of the final one."""
+    teacher = lesson.fine_tune(splits, splits.train, spans_key, steps, log)
+    held_out = lesson.teach(teacher, splits.train, splits.dev, splits.test, steps, log)
+    if not splits.refits:
+        return held_out, held_out
+    log(f"  Once more, for the final model, with all {len(splits.final):,} documents")
+    teacher = lesson.fine_tune(splits, splits.final, spans_key, steps, log)
+    dev = splits.dev if splits.dev_is_given else []
+    test = splits.test if splits.test_is_given else []
+    return held_out, lesson.teach(teacher, splits.final, dev, test, steps, log)
+
+
+def _ignore(line: str) -> None:
+    pass
 
 
 def _check_options(
@@ -149,35 +193,39 @@ def _name_after(path: Path) -> str:
     return "_".join(re.findall("[a-z0-9]+", path.resolve().name.lower())) or "ner"
 
 
-def _check(nlp: Language, texts: list[Text], spans_key: str | None, log: Log) -> None:
-    result = check_data(nlp, [text.doc for text in texts], None, spans_key)
-    if result.warnings and result.unknown_tokens:
-        raise InputError(f"{result.warnings[0]} Then train with `spacy train`.")
+def _check(
+    nlp: Language, texts: list[Text], path: str | Path, spans_key: str | None, log: Log
+) -> None:
+    docs = [text.doc for text in texts]
+    if (counts := count_words(docs, spans_key)).lacks_outside:
+        raise no_outside_error(path, counts)
+    result = check_data(nlp, docs, None, spans_key)
     for title, advice, cases in result.findings:
         if cases:
             log(f"  {title}: {len(cases)}, such as {cases[0]}. {advice}")
 
 
-def _warn_of_unlearned_labels(splits: Splits, spans_key: str | None, log: Log) -> None:
+def _note_unlearned_labels(splits: Splits, spans_key: str | None, add_caveat: Log) -> None:
     learned = labels_of(splits.train, spans_key)
     if others := labels_of(splits.dev + splits.test, spans_key) - learned:
-        log(
-            f"  Warning: only the dev or test data has {', '.join(sorted(others))}. "
+        add_caveat(
+            f"Only the dev or test data has {', '.join(sorted(others))}. "
             f"The training data has {', '.join(sorted(learned))}."
         )
 
 
-def _save(nlp: Language, folder: Folder, results: dict[str, Any], page: str, log: Log) -> Training:
-    with atomic_output(folder.model) as draft:
-        nlp.to_disk(draft)
+def _save(
+    nlp: Language, folder: Folder, staging: Path, results: dict[str, Any], page: str, log: Log
+) -> Training:
+    """Write the results in `staging`. The returned paths are where they will be in `folder`."""
+    model = staging.absolute() / folder.model.name
+    save_pipeline(nlp, model)
     try:
-        wheel = export(folder.model.absolute(), folder.path, name=nlp.meta["name"])
+        wheel = folder.path / export(model, staging, name=nlp.meta["name"]).name
     except InputError as error:
         wheel = None
-        log(f"  No wheel. {error}")
+        log(f"  No wheel. {error}".replace(str(model), str(folder.model)))
     results["wheel"] = wheel and wheel.name
-    # The scores come last, since they mark the run as finished.
     for path, content in ((folder.report, page), (folder.scores, json.dumps(results, indent=2))):
-        with atomic_output(path) as draft:
-            draft.write_text(content + "\n", "utf-8", errors="backslashreplace")
+        (staging / path.name).write_text(content + "\n", "utf-8", errors="backslashreplace")
     return Training(folder.model, folder.report, wheel, f"{nlp.lang}_{nlp.meta['name']}", results)

@@ -15,13 +15,14 @@ from ...bulk.teachers import find_teacher
 from ...bulk.texts import find_files
 from ...pipeline.loading import find_recogniser
 from ...runtime.errors import InputError
+from ..config_text import set_text
 from ..distil import distil
 from ..distil.labels import silence_other_labels
 from ..distil.student import Student
 from ..distil.trial import sample_texts
 from ..presets import preset_config
 from .folder import Folder, docbin_bytes, training_bytes
-from .gold import labels_of
+from .gold import Text, labels_of
 from .job import prepare_job
 from .recipe import fitted
 from .splits import Splits
@@ -50,33 +51,50 @@ class Lesson:
         Student(lang, preset, gpu_id)
 
     def fine_tune(
-        self, splits: Splits, spans_key: str | None, steps: int | None, log: Callable[[str], None]
-    ) -> None:
+        self,
+        splits: Splits,
+        texts: list[Text],
+        spans_key: str | None,
+        steps: int | None,
+        log: Callable[[str], None],
+    ) -> str:
+        """Returns the teacher for a student of `texts`. Only an encoder needs training."""
+        if not self.fine_tunes:
+            return self._teacher
+        log(f"  Fine-tuning {self._teacher} on {len(texts):,} documents")
         config = fitted(preset_config(self._lang, "transformer", spans_key), splits, steps)
-        config["components"]["transformer"]["model"]["name"] = self._teacher
-        step = prepare_job(self._folder, config, splits.train, self._encoder_revision)
+        set_text(config, config["components"]["transformer"]["model"], "name", self._teacher)
+        step = prepare_job(self._folder, config, texts, self._encoder_revision)
         run_jobs([step], workers=1, gpu_id=self._gpu_id, log=log)
-        self._teacher = str(step / "model")
-        log(f"  The teacher is kept in {self._teacher}")
+        log(f"  The teacher is kept in {step / 'model'}")
+        return str(step / "model")
 
-    def teach(self, splits: Splits, steps: int | None, log: Callable[[str], None]) -> Path:
+    def teach(
+        self,
+        teacher: str,
+        gold: list[Text],
+        dev: list[Text],
+        test: list[Text],
+        steps: int | None,
+        log: Callable[[str], None],
+    ) -> Path:
         """Returns the student's step. No test text is taught, even if the raw text has it."""
-        unseen = [text.doc.text for text in splits.test]
+        unseen = [text.doc.text for text in test]
         step = self._folder.step(
-            {"train.spacy": training_bytes(splits.train), "dev.spacy": docbin_bytes(splits.dev)},
-            find_teacher(self._teacher, self._lang, self._gpu_id).digest,
+            {"train.spacy": training_bytes(gold), "dev.spacy": docbin_bytes(dev)},
+            find_teacher(teacher, self._lang, self._gpu_id).digest,
             *(self._text_digest, self._lang, self._preset, steps, unseen),
         )
         if (step / "model").exists():
             log("  The student is kept from an earlier run.")
             return step
         result = distil(
-            self._teacher,
+            teacher,
             self._text,
             step,
             lang=self._lang,
             train=step / "train.spacy",
-            dev=step / "dev.spacy" if splits.dev else None,
+            dev=step / "dev.spacy" if dev else None,
             exclude=unseen,
             preset=self._preset,
             steps=steps,
@@ -99,14 +117,16 @@ class Lesson:
         return step
 
 
-def silence_unlabelled(student: Language, splits: Splits, log: Callable[[str], None]) -> None:
+def silence_unlabelled(
+    student: Language, splits: Splits, add_caveat: Callable[[str], None]
+) -> None:
     """The gold cannot judge a label that only the teacher has."""
     recogniser, texts = find_recogniser(student), splits.train + splits.dev + splits.test
     labelled = labels_of(texts, recogniser.spans_key)
     if others := sorted(set(recogniser.labels) - labelled):
         silence_other_labels((text.doc for text in splits.dev + splits.test), labelled)
-        log(
-            f"  Not scored, since only the teacher has them: {', '.join(others)}. To rename or "
+        add_caveat(
+            f"Not scored, since only the teacher has them: {', '.join(others)}. To rename or "
             "drop a teacher's labels, use `spacy crf-ner distil` with --map or --drop."
         )
 

@@ -1,9 +1,8 @@
 """Finding one text within others, whatever their case and spacing, and wherever they were cut."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-
-from .data_check import text_key
+from collections.abc import Iterable, Iterator, Sequence
+from unicodedata import normalize
 
 # Shorter texts meet by chance.
 TELLING_CHARACTERS = 30
@@ -12,6 +11,22 @@ _STRIDE = 11
 _STRETCH = TELLING_CHARACTERS - _STRIDE + 1
 # It bounds the work on a stock phrase.
 _MOST_PLACES = 200
+
+
+def text_key(text: str) -> str:
+    """Equal for texts that count as duplicates."""
+    return "".join(normalize("NFKC", text).casefold().split())
+
+
+def quote_pairs(texts: Sequence[str], quotes: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """The index of a text and that of a quote, wherever the quote is a part of the text."""
+    finder, indices = TextFinder(), defaultdict(list)
+    for index, quote in enumerate(quotes):
+        finder.add(quote)
+        indices[text_key(quote)].append(index)
+    for index, key in enumerate(map(text_key, texts)):
+        for found in {key[start:end] for start, end in finder.find(key)} - {key}:
+            yield from ((index, quote) for quote in indices[found])
 
 
 class TextIndex:
