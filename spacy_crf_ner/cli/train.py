@@ -95,7 +95,7 @@ def _score(scores: dict[str, Any]) -> Iterator[str]:
     if scores["scored_model"] != "final":
         yield "  the final model learned from all the documents, and is likely better"
     if scores["caveats"]:
-        yield f"  with {len(scores['caveats'])} caveats, listed above and in the report"
+        yield f"  caveats, listed above and in the report: {len(scores['caveats'])}"
     yield f"  precision {100 * scores['ents_p']:.1f}, recall {100 * scores['ents_r']:.1f}"
     if "ents_inner_r" in scores:
         outer, inner = (100 * scores[f"ents_{name}_r"] for name in ("outer", "inner"))
