@@ -22,7 +22,7 @@ from thinc.api import Config
 from spacy_crf_ner.evaluation import analysis
 from spacy_crf_ner.evaluation.intervals import f1_interval
 from spacy_crf_ner.pipeline.loading import load_pipeline
-from spacy_crf_ner.training.regularizers import NONE
+from spacy_crf_ner.training.regularizers import Regularizers
 from spacy_crf_ner.workflow.presets import preset_config
 from spacy_crf_ner.workflow.train import held_out
 from spacy_crf_ner.workflow.train.folder import Folder
@@ -38,7 +38,7 @@ SMALL = {
     "components": {
         "crf_ner": {
             "model": {"hidden_width": 32, "word_width": 32, "memory": False},
-            "regularizers": NONE._replace(word_dropout=1.0)._asdict(),
+            "regularizers": {**dict.fromkeys(Regularizers._fields, 0), "word_dropout": 1.0},
         }
     },
     "training": {"dropout": 0.15, "optimizer": {"learn_rate": {"peak_rate": 0.02}}},
