@@ -29,6 +29,7 @@ CORPORA = {
     "conll2003": ("en", "train.txt", "valid.txt", "test.txt"),
     "ncbi_disease": ("en", "train.tsv", "devel.tsv", "test.tsv"),
     "wnut17": ("en", "wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"),
+    "crossner": ("en", *(f"music.{split}.txt" for split in SPLITS)),
     "zh_resume": ("zh", "train.char.bmes", "dev.char.bmes", "test.char.bmes"),
     "ja_gsd": ("ja", "train.bio", "dev.bio", "test.bio"),
     "waiting_list": ("es", *(f"wl.{split}.iob2.gz" for split in SPLITS)),

@@ -88,6 +88,7 @@ def benchmark(folder, monkeypatch, capsys):
         ("spans.py", "", "crf_spans"),
         ("speed.py", "--patience 1 --only english split peak layer threads training", r"\d+.\d\d"),
         ("standalone.py", "", "Documents, over ner"),
+        ("update_loop.py", "--seeds 1", "crf_ner"),
     ],
     ids=lambda value: value if value.endswith(".py") else "",
 )

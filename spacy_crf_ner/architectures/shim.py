@@ -72,11 +72,13 @@ class CrfShim(PyTorchShim):
         """In place. Thinc's rebinds each parameter to a tensor that keeps the old one alive."""
         for name, parameter in self._model.named_parameters():
             if parameter.grad is not None:
-                scale = self.learn_rate_scale
+                key, scale = self._key(name, parameter.shape), self.learn_rate_scale
                 if scale is None:
-                    scale = default_scale(optimizer, name, on_transformer=self.on_transformer)
+                    updates = optimizer.nr_update[key]
+                    scale = default_scale(
+                        optimizer, name, updates, on_transformer=self.on_transformer
+                    )
                 weights, gradient = torch2xp(parameter.data), torch2xp(parameter.grad)
-                key = self._key(name, parameter.shape)
                 updated, _ = optimizer(key, weights, gradient, lr_scale=scale)  # type: ignore[arg-type]
                 parameter.copy_(xp2torch(updated, device=parameter.device))
                 parameter.grad.zero_()

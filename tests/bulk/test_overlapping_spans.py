@@ -89,7 +89,9 @@ def test_suggested_spans_come_back_through_convert(cli, spans_path, tool, advice
         tasks = json.loads(Path("tasks.json").read_text("utf-8"))
         submitted = [{**task, "annotations": task["predictions"]} for task in tasks]
         Path("tasks.json").write_text(json.dumps(submitted))
-    cli("convert", "tasks.json", "out.spacy", "--lang", "en", "--spans-key", "sc")
+    checked = {"prodigy": ["--fields", "spans=spans"], "doccano": ["--fields", "spans=label"]}
+    options = ["--lang", "en", "--spans-key", "sc", *checked.get(tool, [])]
+    cli("convert", "tasks.json", "out.spacy", *options)
     first, *docs = read_docs(Path("out.spacy"), spacy.vocab.Vocab())
     assert first.text == odd
     expected = {text: sorted(spans) for text, spans in nested.SENTENCES[::3]}

@@ -24,20 +24,14 @@ def test_picks_the_doubtful_text_once_and_convert_reads_it_back(
     cli, pool, model_path, trained, tool
 ):
     cli("suggest", model_path, pool, "tasks.json", "--n", 3, "--format", tool)
+    assert "every token unknown" in cli("convert", "tasks.json", "raw.spacy", "--lang", "en")
+    checked = {"prodigy": ["--fields", "spans=spans"], "doccano": ["--fields", "spans=label"]}
     if tool == "label-studio":
-        assert "every token unknown" in cli("convert", "tasks.json", "raw.spacy", "--lang", "en")
         tasks = json.loads(Path("tasks.json").read_text("utf-8"))
         Path("tasks.json").write_text(
             json.dumps([{**t, "annotations": t["predictions"]} for t in tasks])
         )
-    else:  # As the tool exports them once a person has accepted them.
-        tasks = list(map(json.loads, Path("tasks.json").read_text("utf-8").splitlines()))
-        for task in tasks:
-            task.update(
-                {"answer": "accept"} if tool == "prodigy" else {"annotation_approver": "ada"}
-            )
-        Path("tasks.json").write_text("\n".join(map(json.dumps, tasks)))
-    cli("convert", "tasks.json", "out.spacy", "--lang", "en")
+    cli("convert", "tasks.json", "out.spacy", "--lang", "en", *checked.get(tool, []))
     docs = list(read_docs(Path("out.spacy"), spacy.blank("en").vocab))
     assert [doc.text.split() == ODD.split() for doc in docs] == [True, False, False]
     assert docs[0].user_data["id"] in (49, 50)

@@ -1,6 +1,7 @@
 """Settings reach the torch weights, and a model can grow."""
 
 import gc
+import random
 
 import pytest
 import spacy
@@ -8,7 +9,7 @@ import srsly
 import torch
 from spacy.tokens import Doc
 from spacy.training import Example
-from thinc.api import Adam
+from thinc.api import Adam, fix_random_seed
 from torch.testing import assert_close
 
 from spacy_crf_ner import set_annotated_labels
@@ -54,6 +55,20 @@ def test_the_learning_rate_can_be_scaled():
         toy.train(nlp, steps=1, optimizer=Adam(1e-4))
         moved.append(toy.weights(nlp)["transitions"].abs().max())
     assert_close(moved, [torch.tensor(1e-4), torch.tensor(4e-3)], atol=0, rtol=0.01)
+
+
+@pytest.mark.parametrize("drop", [0.0, 0.4])
+def test_the_usual_loop_learns_quickly_with_every_default(drop):
+    fix_random_seed(0)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("crf_ner")
+    examples = toy.examples(nlp)
+    optimizer = nlp.initialize(lambda: examples)
+    for _ in range(6):
+        random.shuffle(examples)
+        for batch in spacy.util.minibatch(examples, 16):
+            nlp.update(batch, drop=drop, sgd=optimizer)
+    assert nlp.evaluate(examples)["ents_f"] > 0.9
 
 
 def test_add_label_keeps_weights_and_entities(nlp):

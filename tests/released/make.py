@@ -97,7 +97,7 @@ def main(folder, work):
     }
     for name, nlp in pipelines.items():
         nlp.to_disk(work / name)
-    run("crf-ner", "calibrate", work / "words", work / "dev.spacy", work / "words")
+    run("crf-ner", "calibrate", work / "words", work / "dev.spacy", work / "words", "--force")
     run("crf-ner", "export", work / "words", work, "--name", "released")
 
     lines = (SAMPLE / "unlabelled.txt").read_text("utf-8").splitlines()
