@@ -19,7 +19,7 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
-from spacy_crf_ner.corpus import read_docs
+from spacy_crf_ner.data import read_docs
 from spacy_crf_ner.languages import blank_pipeline
 
 HERE = Path(__file__).parent

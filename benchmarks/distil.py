@@ -20,7 +20,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_crf_ner import warm_up
-from spacy_crf_ner.bulk.teachers import find_teacher
+from spacy_crf_ner.teachers import find_teacher
 from spacy_crf_ner.workflow.distil import distil
 
 COLUMNS = ["Raw words", "Teacher F1", "Student F1", "Lower-cased", "Teacher, tokens/s"]

@@ -9,9 +9,9 @@ from common import Bench, f1, header, row, run_parts
 import spacy
 from spacy.tokens import Doc, Span
 
-from spacy_crf_ner.bulk.suggestion import choose_texts
-from spacy_crf_ner.bulk.texts import Record
+from spacy_crf_ner.data.raw.texts import Record
 from spacy_crf_ner.evaluation.label_errors import rank_label_errors
+from spacy_crf_ner.workflow.suggest.selection import choose_texts
 
 
 def corrupted(entity: Span, chooser: random.Random) -> list[Span]:

@@ -5,11 +5,11 @@ from itertools import pairwise
 import numpy as np
 from torch import Tensor
 
-from spacy_crf_ner.architectures.scorer import TorchScorer
 from spacy_crf_ner.crf.lattice import Lattice
-from spacy_crf_ner.runtime.kernels import choose_kernels
-from spacy_crf_ner.runtime.lattice import HostLattice
-from spacy_crf_ner.runtime.tags import TagSet
+from spacy_crf_ner.model.scorer import TorchScorer
+from spacy_crf_ner.runtime.decoding.tags import TagSet
+from spacy_crf_ner.runtime.kernels.choice import choose_kernels
+from spacy_crf_ner.runtime.kernels.lattice import HostLattice
 
 # For each sequence decoded so far, whether it had a transition that BIO forbids.
 illegal: list[bool] = []

@@ -22,11 +22,13 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 
 from spacy_crf_ner import warm_up
-from spacy_crf_ner.runtime import annotations, compiled, decoder, windows
-from spacy_crf_ner.runtime.compiled.products import two_rows
-from spacy_crf_ner.runtime.compiled.simd import LANES, add_product, kernel, load, store
-from spacy_crf_ner.runtime.fine_tokenizer import FineTokenizer
-from spacy_crf_ner.runtime.kernels import LstmWeights
+from spacy_crf_ner.runtime.annotation import writing
+from spacy_crf_ner.runtime.decoding import decoder
+from spacy_crf_ner.runtime.kernels import numba_kernels, windows
+from spacy_crf_ner.runtime.kernels.interface import LstmWeights
+from spacy_crf_ner.runtime.kernels.numba_kernels.products import two_rows
+from spacy_crf_ner.runtime.kernels.numba_kernels.simd import LANES, add_product, kernel, load, store
+from spacy_crf_ner.runtime.text.fine_tokenizer import FineTokenizer
 
 
 def released_model(bench: Bench) -> Path:
@@ -103,10 +105,10 @@ def split(bench: Bench) -> None:
     with contextlib.ExitStack() as patches:
         for part, owner, name in [
             ("Tokenizer", FineTokenizer, "__call__"),
-            ("BiLSTM", compiled.BiLstm, "__call__"),
-            ("CRF", compiled, "best_path"),
+            ("BiLSTM", numba_kernels.BiLstm, "__call__"),
+            ("CRF", numba_kernels, "best_path"),
             ("CRF", decoder, "span_probabilities"),
-            ("Writing to the Doc", annotations, "write_entities"),
+            ("Writing to the Doc", writing, "write_entities"),
         ]:
             patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
         total = seconds(lambda: list(nlp.pipe(texts)))
@@ -131,7 +133,7 @@ def products_alone(operands: np.ndarray, weights: np.ndarray, out: np.ndarray, r
 def peak(bench: Bench) -> None:
     units, tokens, rounds = 128, 2048, bench.scaled(100_000)
     matrix = np.random.default_rng(0).normal(0, 0.05, (units, 2, 4, units)).astype(np.float32)
-    lstm = compiled.BiLstm(
+    lstm = numba_kernels.BiLstm(
         LstmWeights(matrix, matrix, matrix[:0], matrix, matrix[0]), quantise=True
     )
     weights, first = lstm._from_state.weights, np.zeros(tokens, np.int64)

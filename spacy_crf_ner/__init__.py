@@ -1,8 +1,8 @@
 """A BiLSTM-CRF named-entity recogniser for spaCy."""
 
 from .crf.layer import CRF
-from .runtime import confidence as _confidence  # noqa: F401 (it registers the extensions)
-from .runtime.kernels import warm_up
+from .runtime.annotation import confidence as _confidence  # noqa: F401 (it registers the extensions)
+from .runtime.kernels.choice import warm_up
 from .training.annotated_labels import set_annotated_labels
 
 __all__ = ["CRF", "set_annotated_labels", "warm_up"]

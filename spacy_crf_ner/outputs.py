@@ -35,7 +35,7 @@ def check_replaceable(path: Path, *, force: bool) -> None:
         raise InputError(f"{path}: a device or a pipe cannot be replaced. Name a file.")
     if not force and (path.is_file() or (path.is_dir() and any(path.iterdir()))):
         raise InputError(
-            f"{path}: it exists already. Give another name, or pass --force to replace it."
+            f"{path}: it exists already. Give another name, or pass `force=True` to replace it."
         )
 
 

@@ -7,8 +7,8 @@ from typer.testing import CliRunner
 
 from spacy_crf_ner import warm_up
 from spacy_crf_ner.cli import app
-from spacy_crf_ner.runtime import kernels as runtime_kernels
-from spacy_crf_ner.runtime import numpy_kernels
+from spacy_crf_ner.runtime.kernels import choice as runtime_kernels
+from spacy_crf_ner.runtime.kernels import numpy_kernels
 from tests import nested, toy
 from tests.shadow_device import shadow_gpu
 

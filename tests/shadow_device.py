@@ -15,7 +15,7 @@ from torch.multiprocessing.reductions import StorageWeakRef
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves, tree_map
 
-from spacy_crf_ner.architectures import devices
+from spacy_crf_ner.model import devices
 
 DEVICE, CPU = torch.device("meta"), torch.device("cpu")
 _aten = torch.ops.aten

@@ -13,8 +13,8 @@ from spacy.cli import app
 from typer.testing import CliRunner
 
 from tests import toy
-from tests.architectures.test_subwords import save_model
 from tests.forking import ForkedPopen
+from tests.model.test_subwords import save_model
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 pytestmark = pytest.mark.xdist_group("benchmarks")  # They share what they train.
@@ -100,7 +100,7 @@ def test_it_runs_to_its_last_row(benchmark, folder, name, options, last_row):
 
 def test_distil(benchmark, folder):
     pytest.importorskip("spacy_transformers")
-    from tests.bulk.test_hugging_face import save_model
+    from tests.teachers.test_hugging_face import save_model
 
     (folder / "news_text").mkdir()
     news = "\n".join(f"Ada Brook moved to Lyon on day {day} ." for day in range(60))

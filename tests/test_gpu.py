@@ -13,7 +13,7 @@ from thinc.api import Adam
 from torch.testing import assert_close
 
 from tests import toy
-from tests.architectures.test_encoders import CNN, head, tiny_transformer_pipeline
+from tests.model.test_encoders import CNN, head, tiny_transformer_pipeline
 
 pytestmark = pytest.mark.cuda
 

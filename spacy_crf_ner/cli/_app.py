@@ -10,8 +10,10 @@ from typing import Any
 
 import typer
 from spacy.cli import app as spacy_app
+from typer.main import get_command
 
 from ..runtime.errors import InputError
+from ._options import spell_options
 
 app = typer.Typer(
     name="crf-ner",
@@ -21,20 +23,33 @@ app = typer.Typer(
 spacy_app.add_typer(app)
 
 
+def echo(message: object, *, err: bool = False) -> None:
+    """Print a line, with any setting that it names spelled as an option."""
+    typer.echo(spell_options(str(message), _all_options()), err=err)
+
+
+@functools.cache
+def _all_options() -> set[str]:
+    commands = get_command(app).commands.values()  # type: ignore[attr-defined]
+    return {name for command in commands for option in command.params for name in option.opts}
+
+
 @contextmanager
 def plain_errors() -> Iterator[None]:
     """Bad input ends in a message, no traceback, and what a console cannot show is escaped."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    warnings.formatwarning = lambda message, *_: f"Warning: {message}\n"  # type: ignore[assignment]
+    warnings.formatwarning = _format_warning  # type: ignore[assignment]
     try:
         yield
     except (InputError, OSError, MemoryError) as error:
-        typer.echo(
-            f"Error: {'out of memory.' if isinstance(error, MemoryError) else error}", err=True
-        )
+        echo(f"Error: {'out of memory.' if isinstance(error, MemoryError) else error}", err=True)
         sys.exit(1)
+
+
+def _format_warning(message: object, *_: object) -> str:
+    return f"Warning: {spell_options(str(message), _all_options())}\n"
 
 
 def command(run: Callable[..., None]) -> Callable[..., None]:

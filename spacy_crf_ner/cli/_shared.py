@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 
 from tqdm import tqdm
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from ..runtime.errors import InputError
+from ._app import echo
 
 Item = TypeVar("Item")
 
@@ -46,7 +47,7 @@ def progress(items: Iterable[Item], unit: str = " docs") -> Iterable[Item]:
 
 def protect_inputs(output: Path, model: str, *inputs: Path | None) -> None:
     """A slip in the order of the arguments must not cost anyone their data."""
-    from ..bulk.models import protect_model
+    from ..teachers.saved_pipeline import protect_model
 
     protect_model(output, model)
     if output.suffix == ".spacy":

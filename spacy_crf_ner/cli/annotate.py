@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 from typer import Argument, Option
 
-from ._app import command
+from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
     Force,
@@ -46,7 +46,7 @@ def annotate(
     Records that cannot be read or processed go to OUT_FOLDER/failures.jsonl, and the exit status
     is then 3.
     """
-    from ..bulk.annotation import annotate_corpus
+    from ..workflow.annotate.run import annotate_corpus
 
     summary = annotate_corpus(
         model,
@@ -62,12 +62,12 @@ def annotate(
         force=force,
     )
     name_other_files(summary.other_files)
-    typer.echo(
+    echo(
         f"{folder}: {summary.records} records in {len(summary.parts)} parts "
         f"({summary.parts_written} written now), {summary.failures} failed"
     )
     if summary.failures:
-        typer.echo(
+        echo(
             f"The failures are listed in {summary.failures_path}. "
             "The same command tries them again.",
             err=True,

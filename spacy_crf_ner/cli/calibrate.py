@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from ..outputs import output_folder
-from ._app import command
+from ._app import command, echo
 from ._shared import Force, GoldData, GpuId, Model, progress
 
 _FEW_ENTITIES = 100
@@ -34,7 +33,7 @@ def calibrate(
 
     At threshold 0 it changes no entity. Do not use the training data for this.
     """
-    from ..corpus import read_docs
+    from ..data import read_docs
     from ..evaluation.data_check import require_span_group
     from ..pipeline.loading import check_replaceable, find_recogniser, load_pipeline
     from ..workflow import calibration
@@ -52,11 +51,11 @@ def calibrate(
     with output_folder(output, force=force) as draft:
         save_pipeline(nlp, draft, version=version)
     how = "fitted on" if result.improved else "kept, since the fit was no better on"
-    typer.echo(f"Temperature {result.temperature}, {how} {result.entities} entities of {dev}")
-    typer.echo(
+    echo(f"Temperature {result.temperature}, {how} {result.entities} entities of {dev}")
+    echo(
         f"Calibration error: {result.error_before:.4f} before, {result.error_after:.4f} after, "
         "on that same dev data"
     )
     if result.entities < _FEW_ENTITIES:
-        typer.echo(f"Warning: under {_FEW_ENTITIES} entities are too few for a firm fit.", err=True)
-    typer.echo(f"Wrote {output}")
+        echo(f"Warning: under {_FEW_ENTITIES} entities are too few for a firm fit.", err=True)
+    echo(f"Wrote {output}")

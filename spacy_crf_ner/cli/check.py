@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from spacy.util import load_config
 from typer import Option
 
 from ..runtime.errors import InputError
-from ._app import command
+from ._app import command, echo
 from ._shared import GoldData, GpuId, progress
 
 _CASES_SHOWN = 10
@@ -40,7 +39,7 @@ def check(
     gpu_id: GpuId = -1,
 ) -> None:
     """Look for faults in annotated data before you train on it."""
-    from ..corpus import read_docs, tokenizer_pipeline
+    from ..data import read_docs, tokenizer_pipeline
     from ..evaluation.data_check import (
         check_data,
         in_context,
@@ -83,36 +82,34 @@ def check(
                 f'this is a check of doc.ents, which crf_ner learns. doc.spans["{key}"] holds '
                 f"{count} spans: check those with --spans-key {key}."
             )
-    typer.echo(
-        f"{data}: {len(docs)} documents, {result.tokens} tokens, {result.labels.total()} entities"
-    )
+    echo(f"{data}: {len(docs)} documents, {result.tokens} tokens, {result.labels.total()} entities")
     for label, count in result.labels.most_common():
-        typer.echo(f"  {label}: {count}")
+        echo(f"  {label}: {count}")
     for relation, count in result.nesting.most_common():
-        typer.echo(f"  {count} spans ({count / result.labels.total():.1%}) {relation}.")
+        echo(f"  {count} spans ({count / result.labels.total():.1%}) {relation}.")
     if spans_key and not result.nesting:
-        typer.echo("  No spans overlap, so crf_ner could learn them too.")
+        echo("  No spans overlap, so crf_ner could learn them too.")
     if result.unknown_tokens:
-        typer.echo(f"  {result.unknown_tokens} tokens are not annotated, and count as unknown.")
+        echo(f"  {result.unknown_tokens} tokens are not annotated, and count as unknown.")
     for warning in warnings + result.warnings:
-        typer.echo(f"\nWarning: {warning}")
+        echo(f"\nWarning: {warning}")
     for title, advice, cases in result.findings:
-        typer.echo(f"\n{title}: {len(cases)}. {advice}" if cases else f"\n{title}: none")
+        echo(f"\n{title}: {len(cases)}. {advice}" if cases else f"\n{title}: none")
         for case in cases if verbose else cases[:_CASES_SHOWN]:
-            typer.echo(f"  {case}")
+            echo(f"  {case}")
         if len(cases) > _CASES_SHOWN and not verbose:
-            typer.echo(f"  and {len(cases) - _CASES_SHOWN} more (--verbose lists all)")
+            echo(f"  and {len(cases) - _CASES_SHOWN} more (--verbose lists all)")
     if model is not None:
         suspects = rank_label_errors(nlp, progress(docs))
-        typer.echo(f"\nLikely label errors: {len(suspects)}. The least probable gold readings:")
+        echo(f"\nLikely label errors: {len(suspects)}. The least probable gold readings:")
         for probability, index, stretch, gold, predicted in suspects[:top]:
-            typer.echo(f"  {probability:.1e}  {where(docs[index], index)}: {in_context(stretch)}")
-            typer.echo(f"           gold: {_reading(gold)}; model: {_reading(predicted)}")
+            echo(f"  {probability:.1e}  {where(docs[index], index)}: {in_context(stretch)}")
+            echo(f"           gold: {_reading(gold)}; model: {_reading(predicted)}")
 
 
 def _rejected_span_keys(config: dict[str, Any]) -> set[str]:
     """The span groups that training does read: the one that `convert` writes, and the config's."""
-    from ..corpus.docs import INCORRECT_SPANS_KEY
+    from ..data.docs import INCORRECT_SPANS_KEY
 
     components = config.get("components", {}).values()
     return {INCORRECT_SPANS_KEY, *(block.get("incorrect_spans_key") for block in components)}

@@ -3,15 +3,14 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import typer
 from typer import Argument, Option
 
 from ..runtime.errors import InputError
-from ._app import command
+from ._app import command, echo
 from ._shared import Force
 
 if TYPE_CHECKING:
-    from ..corpus.dev_split import HeldOut
+    from ..data.dev_split import HeldOut
 
 Format = Literal[
     "auto",
@@ -106,11 +105,11 @@ def convert(
     force: Force = False,
 ) -> None:
     """Convert a corpus or an annotation tool's export to a .spacy file for training."""
-    from ..corpus import tokenizer_pipeline
-    from ..corpus.conversion import convert_corpus
-    from ..corpus.docs import AlignOptions
-    from ..corpus.notes import Notes
-    from ..corpus.source import ReadOptions
+    from ..data import tokenizer_pipeline
+    from ..data.conversion import convert_corpus
+    from ..data.docs import AlignOptions
+    from ..data.notes import Notes
+    from ..data.source import ReadOptions
 
     held_out = [
         *_held_out("dev", dev, dev_fraction, dev_output, output_path),
@@ -143,16 +142,16 @@ def convert(
         spans_key=spans_key,
     )
     for path, output in outputs.items():
-        typer.echo("\n".join([f"Wrote {path}", *output.summary()]))
+        echo("\n".join([f"Wrote {path}", *output.summary()]))
     if lines := notes.lines(every_place=verbose):
-        typer.echo("\n  ".join(["Notes", *lines]))
+        echo("\n  ".join(["Notes", *lines]))
 
 
 def _held_out(
     name: str, source: str, fraction: float | None, path: Path | None, main_output: Path
 ) -> list["HeldOut"]:
     """The dev or test set, if one is asked for. An empty `source` is none, for project.yml."""
-    from ..corpus.dev_split import HeldOut
+    from ..data.dev_split import HeldOut
 
     if not source and fraction is None and path is None:
         return []

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 from wasabi import table
 
-from ._app import command
+from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
     TEACHER_HELP,
@@ -103,15 +103,15 @@ def distil(
         scheduler=scheduler,
         gpu_id=gpu_id,
         force=force,
-        log=typer.echo,
+        log=echo,
     )
-    typer.echo(_side_by_side(result))
-    typer.echo(_calibration(result))
-    typer.echo(f"Wrote {result.model}")
+    echo(_side_by_side(result))
+    echo(_calibration(result))
+    echo(f"Wrote {result.model}")
     name_other_files(result.passes[0].other_files)
     failed = [summary for summary in result.passes if summary.failures]
     for summary in failed:
-        typer.echo(
+        echo(
             f"Texts that the teacher missed: {summary.failures:,}, in {summary.failures_path}",
             err=True,
         )

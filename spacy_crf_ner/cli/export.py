@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
-from ._app import command
+from ._app import command, echo
 from ._shared import Force, Model, protect_inputs, shell_word
 
 
@@ -31,6 +30,6 @@ def export(
     protect_inputs(folder, model)
     wheel = export.export(model, folder, name=name, version=version, test=test, force=force)
     package = f"{wheel.name.partition('_')[0]}_{name}"
-    typer.echo(f"Wrote {wheel} ({wheel.stat().st_size / 1e6:.1f} MB). To use it:")
-    typer.echo(f'  pip install {shell_word(wheel)}          # or "{wheel.name}[fast]", with Numba')
-    typer.echo(f'  nlp = spacy.load("{package}")')
+    echo(f"Wrote {wheel} ({wheel.stat().st_size / 1e6:.1f} MB). To use it:")
+    echo(f'  pip install {shell_word(wheel)}          # or "{wheel.name}[fast]", with Numba')
+    echo(f'  nlp = spacy.load("{package}")')

@@ -3,12 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from ..outputs import write_files
 from ..runtime.errors import InputError
-from ._app import command
+from ._app import command, echo
 from ._shared import Force, GoldData, GpuId, Model, progress, protect_inputs
 
 
@@ -26,8 +25,8 @@ def report(
     force: Force = False,
 ) -> None:
     """Write one HTML page on what a pipeline gets wrong, and how far to trust its confidence."""
-    from ..corpus import read_docs
-    from ..corpus.splitting import count_near_duplicates, find_leakage
+    from ..data import read_docs
+    from ..data.splitting import count_near_duplicates, find_leakage
     from ..evaluation.analysis import Sample, was_entity_in
     from ..evaluation.data_check import require_span_group, set_aside_stalling, where
     from ..evaluation.page import render_report
@@ -55,14 +54,14 @@ def report(
                 "will score lower."
             )
     for warning in warnings:
-        typer.echo(f"Warning: {data}: {warning}", err=True)
+        echo(f"Warning: {data}: {warning}", err=True)
     places = [where(doc, index) for index, doc in enumerate(gold)]
     sample = Sample(annotate_examples(nlp, progress(gold)), spans_key, range(len(gold)), places)
     page, total = render_report(nlp, sample, title=data.name, seen=seen, warnings=warnings)
     # A file's name may not be UTF-8.
     write_files({output: page.encode(errors="backslashreplace")}, force=force)
-    typer.echo(f"{total} on {data}")
-    typer.echo(f"Wrote {output}")
+    echo(f"{total} on {data}")
+    echo(f"Wrote {output}")
 
 
 def _is_page(path: Path) -> bool:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from ..outputs import check_replaceable, write_files
 from ..runtime.errors import InputError
-from ._app import command
+from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
     TEACHER_HELP,
@@ -49,12 +49,12 @@ def suggest(
 
     A term list, or another model with no probabilities, picks those with the most different names.
     """
-    from ..bulk.parts import PartReader, plan_parts
-    from ..bulk.suggestion import choose_texts
-    from ..bulk.tasks import holds_only_suggestions, overlap_advice, tasks_file
-    from ..bulk.teachers import find_teacher
-    from ..bulk.texts import find_files
-    from ..corpus import read_docs
+    from ..data import read_docs
+    from ..data.raw.parts import PartReader, plan_parts
+    from ..data.raw.texts import find_files
+    from ..teachers import find_teacher
+    from ..workflow.suggest.selection import choose_texts
+    from ..workflow.suggest.tasks import holds_only_suggestions, overlap_advice, tasks_file
 
     protect_inputs(output, model, source, *exclude or ())
     # A large pool takes hours, so refuse now a file that this run cannot possibly repeat.
@@ -69,14 +69,14 @@ def suggest(
         chosen, failures = choose_texts(nlp, progress(records, " records"), count, labelled)
     name_other_files(other_files)
     for failure in failures:
-        typer.echo(failure, err=True)
+        echo(failure, err=True)
     if not chosen:
         raise InputError(f"{source}: it holds no text that could be suggested.")
     write_files({output: tasks_file(chosen, tool)}, force=force)
-    typer.echo(f"Wrote {len(chosen)} texts to {output}; {len(failures)} records failed")
+    echo(f"Wrote {len(chosen)} texts to {output}; {len(failures)} records failed")
     if not any(suggestion.entities for suggestion in chosen):
-        typer.echo(f"Warning: {model} finds no entity in them.", err=True)
+        echo(f"Warning: {model} finds no entity in them.", err=True)
     if advice := overlap_advice(chosen, tool):
-        typer.echo(advice)
+        echo(advice)
     if failures:
         raise typer.Exit(SOME_RECORDS_FAILED)

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
 from typer import Argument, Option
 
-from ._app import command
+from ._app import command, echo
 from ._shared import TEACHER_HELP, Force, GpuId, shell_word
 
 if TYPE_CHECKING:
@@ -82,10 +81,10 @@ def train(
         workers=workers,
         gpu_id=gpu_id,
         force=force,
-        log=typer.echo,
+        log=echo,
     )
     advice = [f"  - {line}" for line in _next_steps(result, taught=teacher is not None)]
-    typer.echo("\n".join(["", *_score(result.scores), "Next:", *advice, *_loading(result)]))
+    echo("\n".join(["", *_score(result.scores), "Next:", *advice, *_loading(result)]))
 
 
 def _score(scores: dict[str, Any]) -> Iterator[str]:

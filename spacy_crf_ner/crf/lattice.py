@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..runtime.lattice import HostLattice
-from ..runtime.tags import LegalTransitions
+from ..runtime.decoding.tags import LegalTransitions
+from ..runtime.kernels.lattice import HostLattice
 
 
 class Lattice(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ..runtime.tags import legal_transitions
+from ..runtime.decoding.tags import legal_transitions
 from .algorithms import log_likelihood
 from .backends.choice import BACKEND_NAMES, choose_backend
 from .lattice import Lattice

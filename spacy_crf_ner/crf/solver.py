@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from ..runtime.kernels import choose_kernels
-from ..runtime.lattice import Evidence, HostLattice, HostPosterior
+from ..runtime.kernels.choice import choose_kernels
+from ..runtime.kernels.lattice import ForwardBackward, HostLattice, HostPosterior
 from .backends.choice import choose_backend
 from .lattice import as_tensors
 
@@ -23,6 +23,6 @@ class DeviceSolver:
         return HostPosterior(*(tensor.cpu().double().numpy() for tensor in found))
 
     def span_probabilities(
-        self, evidence: Evidence, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray
+        self, passes: ForwardBackward, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray
     ) -> np.ndarray:
-        return choose_kernels().span_probabilities(evidence, starts, ends, labels)
+        return choose_kernels().span_probabilities(passes, starts, ends, labels)

@@ -9,7 +9,7 @@ from spacy.scorer import PRFScore
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..runtime.entities import entities_of
+from ..runtime.annotation.entities import entities_of
 from ..training.lost_spans import lost_spans
 from ..training.scoring import match_entities
 from .intervals import f1_interval

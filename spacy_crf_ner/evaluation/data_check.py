@@ -11,17 +11,17 @@ from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..corpus.text_index import text_key
+from ..data.text_index import text_key
 from ..pipeline.inference import make_example
-from ..pipeline.tokenizer_cost import stall_cause
-from ..runtime.entities import IOB_MISSING, entities_of
+from ..pipeline.tokenizer_limit import stall_cause
+from ..runtime.annotation.entities import IOB_MISSING, entities_of
 from ..runtime.errors import InputError
-from ..runtime.fine_tokenizer import FineTokenizer
-from ..runtime.tags import SpanArrays
-from ..runtime.tokenizer import WORDS_FOR_CHARACTERS, bypassing_characters
-from ..runtime.tokens import Tokens
+from ..runtime.spans import SpanArrays
+from ..runtime.text.fine_tokenizer import FineTokenizer
+from ..runtime.text.tokenizers import WORDS_FOR_CHARACTERS, bypassing_characters
+from ..runtime.text.tokens import Tokens
 from ..training.alignment import Alignment
-from ..training.annotated_labels import ANNOTATED_LABELS_KEY, partly_annotated_stretches
+from ..training.annotated_labels import ANNOTATED_LABELS_KEY, partly_annotated_segments
 from ..training.gold import gold_entities, known_outside, unknown_tokens
 from ..training.span_gold import MAX_DEPTH, too_deep
 from .nesting import count_nesting
@@ -249,7 +249,7 @@ def _inconsistent(
             lengths[words[0]].add(len(words))
     for doc, spans in zip(docs, entities, strict=True):
         outside = _words_outside(doc, spans, spans_key)
-        silent = partly_annotated_stretches(doc)
+        silent = partly_annotated_segments(doc)
         for start, first in enumerate(() if silent else outside):
             for words in {tuple(outside[start : start + n]) for n in lengths.get(first, ())}:
                 if words in readings:

@@ -8,13 +8,13 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from ..crf.lattice import as_tensors
-from ..crf.stretches import stretch_log_probabilities, with_next_token
+from ..crf.segments import segment_log_probabilities, with_next_token
 from ..pipeline.inference import predict_examples
 from ..pipeline.loading import find_recogniser
-from ..runtime.chains import Chains
-from ..runtime.entities import label_indices, over_all_tokens
-from ..runtime.prediction import Prediction
-from ..runtime.tags import SpanArrays
+from ..runtime.annotation.entities import label_indices, over_all_tokens
+from ..runtime.annotation.prediction import Prediction
+from ..runtime.decoding.chains import Chains
+from ..runtime.spans import SpanArrays
 from ..training.alignment import Alignment
 from ..training.gold import gold_entities, gold_mask, indexed_entities
 from ..training.scoring import among
@@ -56,10 +56,10 @@ def rank_label_errors(nlp: Language, docs: Iterable[Doc]) -> list[Suspect]:
 def _in_one_chain(alignment: Alignment, prediction: Prediction) -> _Disputes:
     tags = prediction.tags
     gold = indexed_entities(gold_entities(alignment), label_indices(tags))
-    allowed, _ = gold_mask(alignment, gold, tags, prediction.rules)
+    allowed, _ = gold_mask(alignment, gold, tags, prediction.constraints)
     disputed = ~(allowed & tags.one_hot(prediction.spans, len(allowed))).any(1)
-    if prediction.rules is not None:
-        disputed &= prediction.rules.sum(1) > 1  # A preset is not the model's opinion.
+    if prediction.constraints is not None:
+        disputed &= prediction.constraints.sum(1) > 1  # A preset is not the model's opinion.
     stretches = _disputed_stretches([gold, prediction.spans], disputed)
     log_chances = _log_chances(prediction, stretches, allowed)
     return _Disputes(stretches, np.exp(log_chances), gold, prediction.spans)
@@ -70,7 +70,7 @@ def _in_several_chains(alignment: Alignment, prediction: Prediction, spans_key: 
     chains, length = prediction.tags, len(prediction.tokens)
     assert isinstance(chains, Chains)
     allowed, taught, _ = chains_mask(
-        alignment, gold_entities(alignment, spans_key), spans_key, chains, prediction.rules
+        alignment, gold_entities(alignment, spans_key), spans_key, chains, prediction.constraints
     )
     found = in_chains(prediction.spans, chains)
     found = found.select(found.labels >= 0)
@@ -98,7 +98,7 @@ def _log_chances(prediction: Prediction, stretches: SpanArrays, allowed: np.ndar
     nexts = ((forced.ends - forced.starts).cumsum() - 1)[forced.ends > stretches.ends]
     nexts = nexts[(rows[nexts] & ~continues).any(1)]
     rows[nexts] = ~continues
-    return stretch_log_probabilities(lattice, forced, rows).numpy()
+    return segment_log_probabilities(lattice, forced, rows).numpy()
 
 
 def _suspects(disputes: _Disputes, prediction: Prediction, docs_before: int) -> Iterator[Suspect]:

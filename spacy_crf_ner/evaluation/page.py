@@ -12,9 +12,9 @@ from markupsafe import Markup
 from spacy.language import Language
 from spacy.tokens import Span
 
-from ..architectures.model import has_own_embedder, knows_words
+from ..model.wrapper import has_own_embedder, knows_words
 from ..pipeline.loading import find_recogniser
-from ..runtime.entities import entities_of
+from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
 from ..training.calibration import reliability
 from . import analysis

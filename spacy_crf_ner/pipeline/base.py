@@ -14,28 +14,22 @@ from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import ensure_path
 from thinc.api import Optimizer, set_dropout_rate
 
-from ..architectures.initialization import TrainingData
-from ..architectures.model import (
-    CrfModel,
-    Inputs,
-    Scores,
-    has_own_embedder,
-    learn_new_text,
-)
-from ..architectures.scorer import TorchScorer
 from ..atomic import atomic_output
 from ..crf.lattice import Lattice
-from ..runtime.batch import Batch, read_batch
-from ..runtime.decoder import Decoder
-from ..runtime.entities import add_label_strings
+from ..model.initialization import TrainingData
+from ..model.scorer import TorchScorer
+from ..model.wrapper import CrfModel, Inputs, Scores, has_own_embedder, learn_new_text
+from ..runtime.annotation.entities import add_label_strings
+from ..runtime.annotation.streaming import CPU_BATCH_TOKENS, batches, with_error_handler
+from ..runtime.decoding.decoder import Decoder
+from ..runtime.decoding.tags import TagSet
 from ..runtime.errors import InputError
-from ..runtime.fine_tokenizer import FineTokenizer
-from ..runtime.recutting import in_pieces, recut
 from ..runtime.saved_format import Header, damaged, read_header, read_parts, write_header
-from ..runtime.streaming import CPU_BATCH_TOKENS, batches, with_error_handler
-from ..runtime.tags import TagSet
-from ..runtime.tokenizer import WORDS_FOR_CHARACTERS, bypassing_characters
-from ..training.alignment import Alignment, finely_cut
+from ..runtime.text.batch import Batch, read_batch
+from ..runtime.text.fine_tokenizer import FineTokenizer
+from ..runtime.text.pieces import in_pieces, split_tokens
+from ..runtime.text.tokenizers import WORDS_FOR_CHARACTERS, bypassing_characters
+from ..training.alignment import Alignment, retokenized
 from ..training.gold import with_annotated_passages
 from ..training.regularizers import Regularizers, check_regularizers, choose_regularizers
 from ..training.targets import PreparedExamples, Targets, crf_loss, in_chunks, merge_pieces
@@ -119,8 +113,8 @@ class CrfPipe(TrainablePipe):
             else [(batch, targets)]
         )
         for chunk, chunk_targets in chunks:
-            pieces, piece_starts = recut(chunk, config) or (chunk, None)
-            inputs = Inputs(pieces, alignment.predicted, regularizers.noise(drop))
+            pieces, piece_starts = split_tokens(chunk, config) or (chunk, None)
+            inputs = Inputs(pieces, alignment.predicted, regularizers.options(drop))
             prepared = PreparedExamples(examples, chunk_targets, piece_starts)
             with self.emission_scorer.on_own_device():
                 scores, backprop = self.model.begin_update(inputs)
@@ -195,18 +189,6 @@ class CrfPipe(TrainablePipe):
         user_cfg = {key: value for key, value in self.cfg.items() if key not in self._settings}
         return Header(list(tags.labels), tags.scheme, temperature, user_cfg)
 
-    @property
-    def _header(self) -> Header:
-        return self.header
-
-    @property
-    def _temperature(self) -> float:
-        return self.decoder.temperature
-
-    @_temperature.setter
-    def _temperature(self, value: float) -> None:
-        self.decoder.temperature = value
-
     def _set_labels(self, labels: list[str], scheme: str) -> None:
         add_label_strings(self.vocab, labels)
         self.decoder.tags = type(self.decoder.tags)(labels, scheme)
@@ -215,7 +197,7 @@ class CrfPipe(TrainablePipe):
         tokenizer = self.emission_scorer.nlp.tokenizer
         cuts_words = isinstance(tokenizer, FineTokenizer) and not tokenizer.characters
         if cuts_words and has_own_embedder(self.model):
-            examples = [finely_cut(example, tokenizer) for example in examples]  # type: ignore[arg-type]
+            examples = [retokenized(example, tokenizer) for example in examples]  # type: ignore[arg-type]
         alignment = Alignment(examples, hide_markup=self.emission_scorer.config.hide_markup)
         return with_annotated_passages(alignment, getattr(self, "spans_key", None))
 

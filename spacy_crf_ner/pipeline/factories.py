@@ -10,7 +10,7 @@ from spacy.language import Language
 from spacy.util import registry
 from thinc.api import Model
 
-from ..runtime.tokenizer import make_tokenizer_v1, make_tokenizer_v2, make_tokenizer_v3
+from ..runtime.text.tokenizers import make_tokenizer_v1, make_tokenizer_v2, make_tokenizer_v3
 
 Scorer = Callable[..., dict[str, Any]]
 

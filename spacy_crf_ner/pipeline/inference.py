@@ -7,7 +7,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..runtime.prediction import Prediction
+from ..runtime.annotation.prediction import Prediction
 from .loading import find_recogniser
 
 _BATCH_CHARACTERS = 100_000

@@ -5,7 +5,7 @@ from pathlib import Path
 import spacy
 from spacy.language import Language
 
-from ..architectures.devices import use_gpu
+from ..model.devices import use_gpu
 from ..runtime.errors import InputError
 from .base import CrfPipe
 from .recogniser import CrfRecogniser

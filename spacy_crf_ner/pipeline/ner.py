@@ -8,11 +8,12 @@ from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from ..architectures.model import CrfModel
-from ..runtime import alternatives
-from ..runtime.entities import IOB_OUTSIDE, label_indices
-from ..runtime.rules import preset_spans, rules_mask
-from ..runtime.tags import SpanArrays, TagSet
+from ..model.wrapper import CrfModel
+from ..runtime.annotation import alternatives
+from ..runtime.annotation.constraints import constraints_mask, preset_spans
+from ..runtime.annotation.entities import IOB_OUTSIDE, label_indices
+from ..runtime.decoding.tags import TagSet
+from ..runtime.spans import SpanArrays
 from ..training.alignment import Alignment
 from ..training.coverage import check_coverage, miss_scores, with_open_edges
 from ..training.gold import GoldEntities, gold_mask, indexed_entities
@@ -69,12 +70,14 @@ class CrfNer(CrfRecogniser):
 
     def _read_gold(self, alignment: Alignment, gold: GoldEntities) -> tuple[Targets, SpanArrays]:
         tokens = alignment.predicted
-        rules = rules_mask(tokens, self.decoder.tags, preset_spans(tokens, self.decoder.tags))
+        constraints = constraints_mask(
+            tokens, self.decoder.tags, preset_spans(tokens, self.decoder.tags)
+        )
         entities = indexed_entities(gold, label_indices(self.decoder.tags))
-        allowed, overruled = gold_mask(alignment, entities, self.decoder.tags, rules)
+        allowed, overruled = gold_mask(alignment, entities, self.decoder.tags, constraints)
         self._warnings.check_overruled(tokens, entities.select(overruled))
         misses = miss_scores(alignment, allowed, self.decoder.tags, self.coverage)
-        targets = Targets(rules, allowed, None, self._rejected(alignment), misses)
+        targets = Targets(constraints, allowed, None, self._rejected(alignment), misses)
         entities = entities.select(~overruled)
         if self.open_edges and misses is not None:
             targets = with_open_edges(targets, entities, alignment, self.decoder.tags)

@@ -10,13 +10,14 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 
-from ..architectures.model import CrfModel, has_own_embedder
-from ..runtime import alternatives
-from ..runtime.annotations import check_threshold, write_prediction
-from ..runtime.batch import Batch
-from ..runtime.entities import label_indices
-from ..runtime.prediction import Prediction, predict
-from ..runtime.tags import SpanArrays, TagSet
+from ..model.wrapper import CrfModel, has_own_embedder
+from ..runtime.annotation import alternatives
+from ..runtime.annotation.entities import label_indices
+from ..runtime.annotation.prediction import Prediction, predict
+from ..runtime.annotation.writing import check_threshold, write_prediction
+from ..runtime.decoding.tags import TagSet
+from ..runtime.spans import SpanArrays
+from ..runtime.text.batch import Batch
 from ..training.alignment import Alignment
 from ..training.gold import GoldEntities, gold_entities, rejected_spans
 from ..training.gold_warnings import GoldWarnings

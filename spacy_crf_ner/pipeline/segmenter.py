@@ -8,10 +8,10 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..architectures.model import CrfModel
-from ..runtime.merging import merged_doc
-from ..runtime.segmenter import predict_word_starts, word_rules_mask
-from ..runtime.tags import TagSet
+from ..model.wrapper import CrfModel
+from ..runtime.annotation.merging import merged_doc
+from ..runtime.annotation.segmentation import predict_word_starts, word_constraints_mask
+from ..runtime.decoding.tags import TagSet
 from ..training.alignment import Alignment
 from ..training.targets import Targets
 from .base import CrfPipe
@@ -52,8 +52,8 @@ class CrfSegmenter(CrfPipe):
         self._initialize_model(self._align(self._read_examples(get_examples, nlp)))
 
     def _targets(self, alignment: Alignment) -> Targets:
-        rules = word_rules_mask(alignment.predicted, self.decoder.tags)
+        constraints = word_constraints_mask(alignment.predicted, self.decoder.tags)
         starts_word = np.isin(alignment.predicted_bounds.starts, alignment.gold_bounds.starts)
         # Saying where words start says all: the legal transitions do the rest.
-        gold = rules & (starts_word[:, None] != self.decoder.tags.continues)
-        return Targets(rules, np.where(gold.any(1)[:, None], gold, rules))
+        gold = constraints & (starts_word[:, None] != self.decoder.tags.continues)
+        return Targets(constraints, np.where(gold.any(1)[:, None], gold, constraints))

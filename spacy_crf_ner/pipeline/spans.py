@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from spacy.language import Language
 
-from ..architectures.model import CrfModel
-from ..runtime.chains import Chains
-from ..runtime.entities import labelled_spans
-from ..runtime.rules import rules_mask
-from ..runtime.tags import SpanArrays
+from ..model.wrapper import CrfModel
+from ..runtime.annotation.constraints import constraints_mask
+from ..runtime.annotation.entities import labelled_spans
+from ..runtime.decoding.chains import Chains
+from ..runtime.spans import SpanArrays
 from ..training.alignment import Alignment
 from ..training.gold import GoldEntities, unknown_tokens
 from ..training.span_gold import chains_mask, isolated, levels
@@ -75,12 +75,14 @@ class CrfSpans(CrfRecogniser):
         tokens, chains = alignment.predicted, self.decoder.tags
         assert isinstance(chains, Chains)
         self._warnings.check_groups(alignment.gold, self.spans_key)
-        rules = rules_mask(tokens, chains, None)
-        allowed, taught, overruled = chains_mask(alignment, gold, self.spans_key, chains, rules)
+        constraints = constraints_mask(tokens, chains, None)
+        allowed, taught, overruled = chains_mask(
+            alignment, gold, self.spans_key, chains, constraints
+        )
         self._warnings.check_overruled(tokens, overruled)
         if (rejected := self._rejected(alignment)) is not None:
             rejected, _ = chains.in_every_chain(rejected)
-        return Targets(rules, allowed, None, rejected), isolated(taught, allowed)
+        return Targets(constraints, allowed, None, rejected), isolated(taught, allowed)
 
     def _add_labels_of(self, alignment: Alignment, gold: GoldEntities) -> None:
         """With as many chains as each one's spans need."""

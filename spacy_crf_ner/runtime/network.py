@@ -11,17 +11,17 @@ from itertools import product
 
 import numpy as np
 
-from . import windows
-from .batch import Batch
-from .casing import fold_casing
-from .gaps import Gap, gap_rows
-from .kernels import Kernels, LstmWeights
-from .lattice import HostScores
-from .lexicon import Lexicon
-from .memory import memory_slots
-from .sizes import Sizes
-from .spelling import bigram_keys, spell, word_features
-from .vectors import SubwordTable, static_vectors
+from .kernels import windows
+from .kernels.interface import Kernels, LstmWeights
+from .kernels.lattice import HostScores
+from .network_config import NetworkConfig
+from .text.batch import Batch
+from .text.casing import fold_casing
+from .text.gaps import Gap, gap_rows
+from .text.lexicon import Lexicon
+from .text.memory_slots import memory_slots
+from .text.vectors import SubwordTable, static_vectors
+from .text.word_features import bigram_keys, hash_words, word_features
 
 Arrays = Mapping[str, np.ndarray]
 _CHUNK_TOKENS = 2048
@@ -33,20 +33,20 @@ _GAP_STRIDES, _CASING_STRIDE = np.array([len(Gap), 1], np.int64), len(Gap) ** 2
 class Network:
     """It copies the arrays that it is given, so training may go on changing them."""
 
-    def __init__(self, sizes: Sizes, arrays: Arrays, kernels: Kernels) -> None:
-        self.sizes, self.kernels = sizes, kernels
+    def __init__(self, config: NetworkConfig, arrays: Arrays, kernels: Kernels) -> None:
+        self.config, self.kernels = config, kernels
         self._gap_vectors = arrays["gaps.weight"][gap_rows(arrays["gaps._extra_state"])]
         self._transitions = [arrays[f"{kind}transitions"].copy() for kind in ("start_", "", "end_")]
-        if sizes.word_width:
-            self._embedder = _WordEmbedder(sizes, arrays, kernels)
-        if sizes.bigram_width:
+        if config.word_width:
+            self._embedder = _WordEmbedder(config, arrays, kernels)
+        if config.bigram_width:
             self._bigrams = _lexicon(arrays, "bigrams"), arrays["bigrams.weight"].copy()
-        if sizes.hidden_width:
-            self._bilstm = kernels.BiLstm(self._lstm_weights(arrays), quantise=sizes.quantise_lstm)
+        if config.hidden_width:
+            self._bilstm = kernels.BiLstm(self._lstm_weights(arrays), quantise=config.quantise_lstm)
             self._table = _WordTable(self._bilstm)
-        if sizes.mlp_width:
+        if config.mlp_width:
             self._mlp = kernels.Affine(arrays["crossing.weight"], arrays["crossing.bias"])
-        layers = ["output", "memory.gates"] if sizes.label_tags else ["output"]
+        layers = ["output", "memory.gates"] if config.label_tags else ["output"]
         self._output = kernels.Affine(
             *(
                 np.concatenate([arrays[f"{name}.{part}"] for name in layers])
@@ -59,24 +59,26 @@ class Network:
         return HostScores(self._emissions(batch, encoded), *self._transitions)
 
     def _emissions(self, batch: Batch, encoded: np.ndarray | None) -> np.ndarray:
-        sizes, tokens = self.sizes, len(batch.word_of)
+        config, tokens = self.config, len(batch.word_of)
         if not tokens:
-            return np.empty((0, sizes.tags), np.float32)
-        if not sizes.hidden_width:
+            return np.empty((0, config.tags), np.float32)
+        if not config.hidden_width:
             gaps = self._gap_vectors[batch.gaps].reshape(tokens, -1)
             return self._output(np.concatenate([gaps, encoded], axis=1))  # type: ignore[arg-type]
         contexts = batch.gaps.dot(_GAP_STRIDES)
-        if sizes.casing_width:
+        if config.casing_width:
             batch, casing = fold_casing(batch, batch.offsets)
             contexts += casing * _CASING_STRIDE
         outputs = self._read(batch, contexts, encoded)
-        if not sizes.label_tags:
+        if not config.label_tags:
             return outputs
-        return self.kernels.recall(outputs, memory_slots(batch), sizes.label_tags)
+        return self.kernels.apply_document_memory(outputs, memory_slots(batch), config.label_tags)
 
     def _read(self, batch: Batch, contexts: np.ndarray, encoded: np.ndarray | None) -> np.ndarray:
         """A chunk at a time, so that memory grows only by the output layer's."""
-        bigram_rows = self._bigrams[0].rows(bigram_keys(batch)) if self.sizes.bigram_width else None
+        bigram_rows = (
+            self._bigrams[0].rows(bigram_keys(batch)) if self.config.bigram_width else None
+        )
         every_window = windows.cut(batch.offsets, *windows.INFERENCE)
         starts = every_window[:, windows.START].tolist()
         outputs, first = [], 0
@@ -93,7 +95,7 @@ class Network:
             gates, word_of = self._word_gates(batch, batch.texts(slice(left, right)))
             states = self._bilstm(gates, word_of, contexts[left:right], inputs, chunk - left)
             hidden = states[start - left : end - left]
-            if self.sizes.mlp_width:
+            if self.config.mlp_width:
                 hidden = np.concatenate([hidden, np.maximum(self._mlp(hidden), 0)], axis=1)
             outputs.append(self._output(hidden))
             first = stop
@@ -102,7 +104,7 @@ class Network:
     def _word_gates(self, batch: Batch, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """A table of gates, bias included, and each token's row in it."""
         rows, gates = self._table.rows, self._table.gates
-        if not self.sizes.word_width:
+        if not self.config.word_width:
             self._bilstm.fill_gates(np.empty((1, 0), np.float32), gates[:1])
             return gates, np.zeros(len(words), np.int64)
         distinct = dict.fromkeys(words)
@@ -119,10 +121,10 @@ class Network:
     def _lstm_weights(self, arrays: Arrays) -> LstmWeights:
         def by_gate(name: str) -> np.ndarray:
             both = np.stack([arrays[f"bilstm.directions.{way}.{name}_l0"] for way in range(2)])
-            return np.moveaxis(both.reshape(2, 4, self.sizes.hidden_width, -1), 3, 0)
+            return np.moveaxis(both.reshape(2, 4, self.config.hidden_width, -1), 3, 0)
 
         casings = [np.empty(0, np.float32)]
-        if self.sizes.casing_width:
+        if self.config.casing_width:
             casings = list(arrays["casing.weight"])
         contexts = np.array(
             [
@@ -130,7 +132,7 @@ class Network:
                 for casing, before, after in product(casings, self._gap_vectors, self._gap_vectors)
             ]
         )
-        word_width = self._embedder.width if self.sizes.word_width else 0
+        word_width = self._embedder.width if self.config.word_width else 0
         bounds = [word_width, word_width + contexts.shape[1]]
         from_word, from_context, from_token = np.split(by_gate("weight_ih"), bounds)
         (bias,) = by_gate("bias_ih") + by_gate("bias_hh")
@@ -147,8 +149,8 @@ class _WordTable(threading.local):
 
 
 class _WordEmbedder:
-    def __init__(self, sizes: Sizes, arrays: Arrays, kernels: Kernels) -> None:
-        self._sizes, self._kernels = sizes, kernels
+    def __init__(self, config: NetworkConfig, arrays: Arrays, kernels: Kernels) -> None:
+        self._config, self._kernels = config, kernels
         self._lexicon = _lexicon(arrays, "embedder.lexicon")
         weights = {name.removeprefix("embedder."): array for name, array in arrays.items()}
         byte_vectors, filters = weights["bytes.weight"], weights["filters.weight"]
@@ -159,19 +161,21 @@ class _WordEmbedder:
         norm = np.stack([weights["norm.weight"], weights["norm.bias"]])
         self._tables = weights["lexicon.weight"].copy(), weights["hashed"].copy(), responses, norm
         self.width = norm.shape[1]
-        if sizes.vector_width:
+        if config.vector_width:
             self._project = kernels.Affine(weights["vectors.weight"], weights["vectors.bias"])
             self.width += len(weights["vectors.bias"])
-        if sizes.subwords:
+        if config.subwords:
             self._subwords = SubwordTable(weights["subword_pieces"], weights["subword_vectors"])
 
     def __call__(self, words: list[str], batch: Batch) -> np.ndarray:
-        features = word_features(*spell(words, self._sizes, self._kernels.spell), self._lexicon)
+        features = word_features(
+            *hash_words(words, self._config, self._kernels.hash_words), self._lexicon
+        )
         embedded = self._kernels.embed_words(features, *self._tables)
-        if not self._sizes.vector_width:
+        if not self._config.vector_width:
             return embedded
         vectors = (
-            self._subwords(words) if self._sizes.subwords else static_vectors(batch.vocab, words)
+            self._subwords(words) if self._config.subwords else static_vectors(batch.vocab, words)
         )
         lengths = np.sqrt(np.einsum("wv,wv->w", vectors, vectors))[:, None]
         units = (vectors / np.maximum(lengths, 1e-12)).astype(np.float32, copy=False)

@@ -10,7 +10,7 @@ import numpy as np
 import srsly
 
 from .errors import InputError
-from .sizes import ARCHITECTURE_SETTINGS, Sizes
+from .network_config import ARCHITECTURE_SETTINGS, NetworkConfig
 
 # Version 2 has more sizes and the user's own settings, and lacks the heads that only train.
 FORMAT_VERSION = 2
@@ -58,20 +58,20 @@ def read_header(parts: Mapping[str, bytes], source: str) -> Header:
     raise damaged(source, "it does not match its checksum")
 
 
-def write_network(sizes: Sizes, arrays: Mapping[str, np.ndarray]) -> bytes:
-    saved = asdict(sizes)
+def write_network(config: NetworkConfig, arrays: Mapping[str, np.ndarray]) -> bytes:
+    saved = asdict(config)
     settings = {name: saved.pop(name) for name in ARCHITECTURE_SETTINGS[1]}
     (saved["version"],) = (v for v, known in ARCHITECTURE_SETTINGS.items() if known == settings)
     saved["crossing_width"] = saved.pop("mlp_width")
     return srsly.msgpack_dumps({"sizes": saved, "state": dict(arrays)})
 
 
-def read_network(data: bytes) -> tuple[Sizes, dict[str, np.ndarray]]:
+def read_network(data: bytes) -> tuple[NetworkConfig, dict[str, np.ndarray]]:
     network = srsly.msgpack_loads(data)
     saved = network["sizes"]
     saved |= ARCHITECTURE_SETTINGS[saved.pop("version", 1)]
     saved["mlp_width"] = saved.pop("crossing_width")
-    return Sizes(**saved), network["state"]
+    return NetworkConfig(**saved), network["state"]
 
 
 def damaged(source: str, cause: str) -> InputError:

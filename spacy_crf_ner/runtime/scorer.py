@@ -5,19 +5,23 @@ An exported pipeline has an `ArrayScorer`. A trainable one has a `TorchScorer`, 
 
 from typing import Any, Protocol
 
-from .batch import Batch
-from .kernels import Solver, choose_kernels
-from .lattice import HostScores
+import numpy as np
+
+from .decoding.tags import TagSet
+from .kernels.choice import choose_kernels
+from .kernels.interface import Solver
+from .kernels.lattice import HostScores
 from .network import Arrays, Network
-from .recutting import merge_emissions, recut
-from .sizes import Sizes
-from .tags import TagSet
-from .tokens import Tokens
+from .network_config import NetworkConfig
+from .spans import SpanArrays
+from .text.batch import Batch
+from .text.pieces import split_tokens
+from .text.tokens import Tokens
 
 
 class EmissionScorer(Protocol):
     @property
-    def config(self) -> Sizes: ...
+    def config(self) -> NetworkConfig: ...
 
     @property
     def solver(self) -> Solver:
@@ -30,7 +34,7 @@ class EmissionScorer(Protocol):
 class ArrayScorer:
     """The runtime's network, on fixed weights."""
 
-    def __init__(self, config: Sizes, arrays: Arrays) -> None:
+    def __init__(self, config: NetworkConfig, arrays: Arrays) -> None:
         self.config, self.arrays = config, arrays
         self._network: Network | None = None
 
@@ -54,9 +58,31 @@ class ArrayScorer:
 
 def score_tokens(scorer: EmissionScorer, batch: Batch, tokens: Tokens, tags: TagSet) -> HostScores:
     """With a row for each token, also for one that the network reads in pieces."""
-    if (split := recut(batch, scorer.config)) is None:
+    if (split := split_tokens(batch, scorer.config)) is None:
         return scorer.scores(batch, tokens)
     pieces, starts = split
     scores = scorer.scores(pieces, tokens)
     merged = merge_emissions(scores.emissions, scores.transitions, starts, tags)
     return scores._replace(emissions=merged)
+
+
+def merge_emissions(
+    emissions: np.ndarray, transitions: np.ndarray, starts: np.ndarray, tags: TagSet
+) -> np.ndarray:
+    """From the pieces' emissions to the tokens', with the transitions inside each token."""
+    first, inner, last = tags.piece_tags
+    merged, coarse = emissions[starts[:-1]], np.diff(starts) > 1
+    firsts, lasts = starts[:-1][coarse], starts[1:][coarse] - 1
+    between, inner_scores = (lasts - firsts - 1)[:, None], np.zeros((len(firsts), len(tags)))
+    pieces, owners = SpanArrays(firsts + 1, lasts, firsts).tokens()
+    np.add.at(inner_scores, owners, emissions[pieces][:, inner])
+    opening, middle, closing = tags.chain_tag[tags.piece_tags]
+    by_inner = transitions[opening, middle] + transitions[middle, closing]
+    by_inner = by_inner + (between - 1) * transitions[middle, middle]
+    merged[coarse] = (
+        emissions[firsts][:, first]
+        + inner_scores
+        + emissions[lasts][:, last]
+        + np.where(between > 0, by_inner, transitions[opening, closing])
+    )
+    return merged

@@ -14,19 +14,19 @@ from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
-from . import alternatives
-from .annotations import check_threshold, write_prediction
-from .chains import Chains
-from .decoder import Decoder
-from .entities import add_label_strings
-from .merging import merged_doc
-from .prediction import Prediction, predict
+from .annotation import alternatives
+from .annotation.entities import add_label_strings
+from .annotation.merging import merged_doc
+from .annotation.prediction import Prediction, predict
+from .annotation.segmentation import predict_word_starts
+from .annotation.streaming import CPU_BATCH_TOKENS, batches, with_error_handler
+from .annotation.writing import check_threshold, write_prediction
+from .decoding.chains import Chains
+from .decoding.decoder import Decoder
+from .decoding.tags import TagSet
 from .saved_format import read_header, read_network, read_parts, write_header, write_network
 from .scorer import ArrayScorer
-from .segmenter import predict_word_starts
-from .streaming import CPU_BATCH_TOKENS, batches, with_error_handler
-from .tags import TagSet
-from .tokenizer import make_tokenizer_v1, make_tokenizer_v2, make_tokenizer_v3
+from .text.tokenizers import make_tokenizer_v1, make_tokenizer_v2, make_tokenizer_v3
 
 
 def register(package: str) -> None:

@@ -9,8 +9,8 @@ from spacy.attrs import IS_SPACE, LENGTH
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ..runtime.tags import SpanArrays
-from ..runtime.tokens import Tokens
+from ..runtime.spans import SpanArrays
+from ..runtime.text.tokens import Tokens
 
 
 class Bounds(NamedTuple):
@@ -66,7 +66,7 @@ class Alignment:
         return flags_before[covering.ends] > flags_before[covering.starts]
 
 
-def finely_cut(example: Example, tokenizer: Callable[[str], Doc]) -> Example:
+def retokenized(example: Example, tokenizer: Callable[[str], Doc]) -> Example:
     """spaCy trains on gold's own tokens if its text is unknown. Raw text will be cut finer."""
     doc = example.predicted
     if not example.reference.has_unknown_spaces or doc.ents or len(doc) != len(example.reference):

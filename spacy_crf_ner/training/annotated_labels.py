@@ -19,19 +19,19 @@ def set_annotated_labels(doc: Doc, labels: Iterable[str]) -> None:
     doc.spans[ANNOTATED_LABELS_KEY] = [Span(doc, 0, len(doc), label=name) for name in names]
 
 
-def partly_annotated_stretches(doc: Doc) -> dict[tuple[int, int], set[str]]:
+def partly_annotated_segments(doc: Doc) -> dict[tuple[int, int], set[str]]:
     """The annotated labels for each (start, end) of tokens. Other tokens speak of every label."""
-    stretches: dict[tuple[int, int], set[str]] = {}
+    segments: dict[tuple[int, int], set[str]] = {}
     for span in doc.spans.get(ANNOTATED_LABELS_KEY, ()):
-        labels = stretches.setdefault((span.start, span.end), set())
+        labels = segments.setdefault((span.start, span.end), set())
         if span.label:
             labels.add(span.label_)
-    return stretches
+    return segments
 
 
-def silent_labels(doc: Doc, labels: set[str]) -> set[str]:
+def unannotated_labels(doc: Doc, labels: set[str]) -> set[str]:
     """Those of `labels` that no token of the Doc was annotated for."""
-    stretches = partly_annotated_stretches(doc)
-    if sum(end - start for start, end in stretches) < len(doc):
+    segments = partly_annotated_segments(doc)
+    if sum(end - start for start, end in segments) < len(doc):
         return set()
-    return labels.difference(*stretches.values())
+    return labels.difference(*segments.values())

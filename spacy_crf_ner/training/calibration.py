@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from spacy.training import Example
 
+from ..runtime.annotation.prediction import Prediction
+from ..runtime.decoding.probabilities import span_probabilities
 from ..runtime.errors import InputError
-from ..runtime.prediction import Prediction
-from ..runtime.span_probabilities import span_probabilities
 from .alignment import Alignment
 from .scoring import judge
 

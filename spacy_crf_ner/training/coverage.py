@@ -10,10 +10,11 @@ import math
 
 import numpy as np
 
+from ..runtime.decoding.tags import OUTSIDE, TagSet
 from ..runtime.errors import InputError
-from ..runtime.tags import OUTSIDE, SpanArrays, TagSet
+from ..runtime.spans import SpanArrays
 from .alignment import Alignment
-from .annotated_labels import silent_labels
+from .annotated_labels import unannotated_labels
 from .gold import known_outside
 from .targets import Targets
 
@@ -39,7 +40,7 @@ def miss_scores(
     # [docs, the labels and O]. A label that nobody looked for cannot have been missed.
     sought = np.zeros((len(positives_only), len(tags.labels) + 1), bool)
     for index in positives_only.nonzero()[0].tolist():
-        silent = silent_labels(alignment.gold.docs[index], set(tags.labels))
+        silent = unannotated_labels(alignment.gold.docs[index], set(tags.labels))
         sought[index, :-1] = [label not in silent for label in tags.labels]
     opens = (sought[:, tags.label_of] & ~tags.continues).repeat(np.diff(offsets), axis=0)
     return (opens & allowed[:, OUTSIDE, None]) * np.float32(math.log1p(-coverage))
@@ -66,8 +67,8 @@ def with_open_edges(
     runs_on &= allowed[after, OUTSIDE, None] | allowed[after]
     allowed[after] |= runs_on
     misses[after] += runs_on * np.float32(math.log(_RUNS_ON))
-    if targets.rules is not None:
-        allowed &= targets.rules
+    if targets.constraints is not None:
+        allowed &= targets.constraints
     return targets._replace(gold=allowed, misses=misses)
 
 

@@ -5,17 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from spacy.attrs import ENT_IOB
 
-from ..runtime.entities import (
+from ..runtime.annotation.entities import (
     IOB_MISSING,
     IOB_OUTSIDE,
     labelled_spans,
     over_kept_tokens,
     with_label_indices,
 )
-from ..runtime.tags import OUTSIDE, SpanArrays, TagSet
-from ..runtime.tokens import Tokens
+from ..runtime.decoding.tags import OUTSIDE, TagSet
+from ..runtime.spans import SpanArrays
+from ..runtime.text.tokens import Tokens
 from .alignment import Alignment
-from .annotated_labels import partly_annotated_stretches
+from .annotated_labels import partly_annotated_segments
 
 
 class GoldEntities(NamedTuple):
@@ -78,29 +79,29 @@ def known_outside(alignment: Alignment) -> np.ndarray:
 
 
 def gold_mask(
-    alignment: Alignment, entities: SpanArrays, tags: TagSet, rules: np.ndarray | None
+    alignment: Alignment, entities: SpanArrays, tags: TagSet, constraints: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The tags that both gold and the rules allow, and which entities had to give way to a rule."""
     outside = known_outside(alignment)
     allowed = np.ones((len(outside) + 1, len(tags)), bool)
     allowed[:-1][outside] = np.arange(len(tags)) == OUTSIDE
-    for stretch, labels in annotated_stretches(alignment):
+    for segment, labels in annotated_segments(alignment):
         silent = np.array([*(label not in labels for label in tags.labels), True])
-        allowed[stretch][outside[stretch]] = silent[tags.label_of]
+        allowed[segment][outside[segment]] = silent[tags.label_of]
 
     covered, owners = entities.tokens()
     path = tags.encode(entities, len(outside))[covered]
     overruled = np.zeros(len(entities.starts), bool)
-    if rules is not None:
-        overruled[owners[~rules[covered, path]]] = True
+    if constraints is not None:
+        overruled[owners[~constraints[covered, path]]] = True
     allowed[entities.ends[~overruled]] &= ~tags.continues
     stands = ~overruled[owners]
     allowed[covered[stands]] = path[stands, None] == np.arange(len(tags))
     allowed = allowed[:-1]
-    if rules is not None:
+    if constraints is not None:
         # A token with one possible tag is preset, and a preset beats gold.
-        preset = rules.sum(1) == 1
-        allowed = np.where(preset[:, None], rules, allowed & rules)
+        preset = constraints.sum(1) == 1
+        allowed = np.where(preset[:, None], constraints, allowed & constraints)
     return allowed, overruled
 
 
@@ -117,13 +118,13 @@ def rejected_spans(alignment: Alignment, key: str, label_indices: dict[int, int]
     return projected.select(aligned & (projected.labels >= 0))
 
 
-def silent_on(alignment: Alignment, spans: SpanArrays, labels: list[str]) -> np.ndarray:
+def unannotated_at(alignment: Alignment, spans: SpanArrays, labels: list[str]) -> np.ndarray:
     """Whether each predicted span, in order, lies where its label was not annotated."""
     silent, reach = np.zeros(len(labels), bool), np.maximum.accumulate(spans.ends)
-    for stretch, annotated in annotated_stretches(alignment):
-        first = reach.searchsorted(stretch.start, "right")
-        stop = spans.starts.searchsorted(stretch.stop)
-        silent[first:stop] |= (spans.ends[first:stop] > stretch.start) & np.array(
+    for segment, annotated in annotated_segments(alignment):
+        first = reach.searchsorted(segment.start, "right")
+        stop = spans.starts.searchsorted(segment.stop)
+        silent[first:stop] |= (spans.ends[first:stop] > segment.start) & np.array(
             [label not in annotated for label in labels[first:stop]], bool
         )
     return silent
@@ -135,11 +136,11 @@ def indexed_entities(entities: GoldEntities, label_indices: dict[int, int]) -> S
     return indexed.select(entities.aligned & (indexed.labels >= 0))
 
 
-def annotated_stretches(alignment: Alignment) -> list[tuple[slice, set[str]]]:
+def annotated_segments(alignment: Alignment) -> list[tuple[slice, set[str]]]:
     """The predicted tokens that gold annotates for some labels only, with those labels."""
     gold, bounds, labels = alignment.gold, [], []
     for offset, doc in zip(gold.doc_starts.tolist(), gold.docs, strict=False):
-        for (start, end), annotated in partly_annotated_stretches(doc).items():
+        for (start, end), annotated in partly_annotated_segments(doc).items():
             bounds.append((offset + start, offset + end, 0))
             labels.append(annotated)
     if not bounds:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from spacy.attrs import ENT_TYPE
 
-from ..runtime.entities import over_all_tokens
+from ..runtime.annotation.entities import over_all_tokens
 from ..runtime.errors import InputError
-from ..runtime.tags import SpanArrays
-from ..runtime.tokens import Tokens
+from ..runtime.spans import SpanArrays
+from ..runtime.text.tokens import Tokens
 from .annotated_labels import ANNOTATED_LABELS_KEY
 from .gold import GoldEntities
 

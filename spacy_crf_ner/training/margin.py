@@ -5,7 +5,7 @@ Where nearly every token is O, the likeliest reading misses far more entities th
 
 import numpy as np
 
-from ..runtime.tags import OUTSIDE
+from ..runtime.decoding.tags import OUTSIDE
 
 # There is none until O outnumbers the tokens of entities about seven to one.
 _FREE_LOG_ODDS, _SLOPE = 2.0, 2.5

@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from spacy.attrs import ENT_TYPE
 
-from ..runtime.batch import Batch
-from ..runtime.tags import SpanArrays, TagSet
+from ..runtime.decoding.tags import TagSet
+from ..runtime.spans import SpanArrays
+from ..runtime.text.batch import Batch
 from .alignment import Alignment
-from .annotated_labels import partly_annotated_stretches
+from .annotated_labels import partly_annotated_segments
 from .targets import Targets
 
 # A label with more mentions than this is swapped ever less: there, real context is worth more.
@@ -32,7 +33,7 @@ def swappable(entities: SpanArrays, alignment: Alignment, rejected_key: str | No
     tokens = alignment.predicted
     tied = np.array(
         [
-            bool(doc.spans.get(rejected_key) or partly_annotated_stretches(doc))
+            bool(doc.spans.get(rejected_key) or partly_annotated_segments(doc))
             for doc in alignment.gold.docs
         ]
     )
@@ -74,17 +75,17 @@ class MentionSwapper:
         gaps[later - 1, 1] = gaps[later, 0] = [gap for m in mentions for gap in m.inner_gaps]
         gaps[new.ends - 1, 1] = batch.gaps[old.ends - 1, 1]
         gold[tokens] = tags.one_hot(new, len(gold))[tokens]
-        rules, rejected = targets.rules, targets.rejected
-        if rules is not None:
-            rules = rules.repeat(copies, axis=0)
-            rules[later] = True
+        constraints, rejected = targets.constraints, targets.rejected
+        if constraints is not None:
+            constraints = constraints.repeat(copies, axis=0)
+            constraints[later] = True
         if rejected is not None:
             rejected = rejected._replace(starts=moved(rejected.starts), ends=moved(rejected.ends))
         misses = None if targets.misses is None else targets.misses.repeat(copies, axis=0)
         offsets = moved(batch.offsets)
         batch = batch._replace(word_of=word_of, gaps=gaps, offsets=offsets, doc_offsets=offsets)
         words = [word for mention in mentions for word in mention.words]
-        return batch.with_words(tokens, words), Targets(rules, gold, None, rejected, misses)
+        return batch.with_words(tokens, words), Targets(constraints, gold, None, rejected, misses)
 
     def _choose(
         self, batch: Batch, spans: SpanArrays, tags: TagSet, rate: float

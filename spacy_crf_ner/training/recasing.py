@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from ..runtime.batch import Batch
+from ..runtime.text.batch import Batch
 
 
 def recase(batch: Batch, rate: float) -> Batch:

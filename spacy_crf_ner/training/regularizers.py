@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..network.noise import Noise
+from ..model.network.forward_options import ForwardOptions
 
 _FIRST_SHARE, _WARM_UP_UPDATES = 0.25, 400
 
@@ -20,9 +20,9 @@ class Regularizers(NamedTuple):
     next_tag_weight: float = 0.3
     margin: float = 3.0
 
-    def noise(self, dropout: float) -> Noise:
+    def options(self, dropout: float) -> ForwardOptions:
         weights = self.next_word_weight, self.next_tag_weight
-        return Noise(dropout, self.word_dropout, self.join_docs, *weights)
+        return ForwardOptions(dropout, self.word_dropout, self.join_docs, *weights)
 
 
 def check_regularizers(settings: Mapping[str, Any]) -> None:

@@ -9,28 +9,28 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from spacy.tokens import Doc
 
-from ..architectures.model import has_own_embedder, resize_output
-from ..architectures.scorer import TorchScorer
-from ..runtime.batch import Batch
-from ..runtime.chains import Chains
-from ..runtime.decoder import Decoder
-from ..runtime.kernels import choose_kernels
+from ..model.scorer import TorchScorer
+from ..model.wrapper import has_own_embedder, resize_output
+from ..runtime.decoding.chains import Chains
+from ..runtime.decoding.decoder import Decoder
+from ..runtime.decoding.tags import TagSet
+from ..runtime.kernels.choice import choose_kernels
 from ..runtime.scorer import score_tokens
-from ..runtime.tags import TagSet
-from ..runtime.tokens import Tokens
-from .annotated_labels import silent_labels
+from ..runtime.text.batch import Batch
+from ..runtime.text.tokens import Tokens
+from .annotated_labels import unannotated_labels
 
 
 class Rehearsal:
     def __init__(self, learned: Iterable[str] = ()) -> None:
-        self._unspoken = set(learned)
+        self._unannotated_labels = set(learned)
         self._teacher: TorchScorer | None = None
 
     def observe(self, scorer: TorchScorer, gold_docs: Sequence[Doc]) -> None:
         """Call before each update, once the model has all of the batch's labels."""
-        for doc in gold_docs if self._unspoken else ():
-            self._unspoken = silent_labels(doc, self._unspoken)
-        if not self._unspoken:
+        for doc in gold_docs if self._unannotated_labels else ():
+            self._unannotated_labels = unannotated_labels(doc, self._unannotated_labels)
+        if not self._unannotated_labels:
             self._teacher = None
         elif self._teacher is None and has_own_embedder(scorer.model):
             self._teacher = TorchScorer(scorer.model.copy(), scorer.name, scorer.nlp)
@@ -46,8 +46,10 @@ class Rehearsal:
         path = choose_kernels().best_path(lattice)
         if isinstance(tags, Chains):
             on_path = tags.unstack(path, len(allowed))[..., None] == np.arange(len(tags.chain))
-            kept = np.array([label in self._unspoken for label in tags.labels])
+            kept = np.array([label in self._unannotated_labels for label in tags.labels])
             return np.where(kept[:, None], on_path, allowed)
-        kept = np.array([*(label in self._unspoken for label in tags.labels), False])[tags.label_of]
+        kept = np.array([*(label in self._unannotated_labels for label in tags.labels), False])[
+            tags.label_of
+        ]
         on_path = path[:, None] == np.arange(len(tags))
         return np.where(kept[path, None], on_path, allowed & ~kept)

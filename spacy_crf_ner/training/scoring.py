@@ -9,11 +9,11 @@ from spacy.scorer import PRFScore
 from spacy.strings import get_string_id
 from spacy.training import Example
 
-from ..runtime.entities import labelled_spans, over_kept_tokens
-from ..runtime.tags import SpanArrays
-from ..runtime.tokens import Tokens
+from ..runtime.annotation.entities import labelled_spans, over_kept_tokens
+from ..runtime.spans import SpanArrays
+from ..runtime.text.tokens import Tokens
 from .alignment import Alignment
-from .gold import gold_entities, silent_on, unknown_tokens
+from .gold import gold_entities, unannotated_at, unknown_tokens
 
 
 class Entity(NamedTuple):
@@ -35,7 +35,7 @@ def judge(
     hashes = np.array([get_string_id(label) for label in labels], np.uint64)
     matched = among(spans._replace(labels=hashes), gold.projected.select(gold.aligned))
     unknown = alignment.touches(unknown_tokens(alignment.gold, spans_key), spans)
-    return matched, matched | ~(unknown | silent_on(alignment, spans, labels))
+    return matched, matched | ~(unknown | unannotated_at(alignment, spans, labels))
 
 
 def match_entities(

@@ -5,11 +5,12 @@ from collections import defaultdict
 import numpy as np
 from spacy.tokens import Doc, Span
 
-from ..runtime.chains import Chains
-from ..runtime.entities import entities_of, label_indices, with_label_indices
-from ..runtime.tags import OUTSIDE, SpanArrays
+from ..runtime.annotation.entities import entities_of, label_indices, with_label_indices
+from ..runtime.decoding.chains import Chains
+from ..runtime.decoding.tags import OUTSIDE
+from ..runtime.spans import SpanArrays
 from .alignment import Alignment
-from .gold import GoldEntities, annotated_stretches, unknown_tokens
+from .gold import GoldEntities, annotated_segments, unknown_tokens
 
 MAX_DEPTH = 4
 
@@ -57,7 +58,7 @@ def chains_mask(
     gold: GoldEntities,
     spans_key: str,
     chains: Chains,
-    rules: np.ndarray | None,
+    constraints: np.ndarray | None,
 ) -> tuple[np.ndarray, SpanArrays, SpanArrays]:
     """The tags that gold and the rules allow, the spans so taught, and those that a rule forbids.
 
@@ -66,8 +67,8 @@ def chains_mask(
     length, chain = len(alignment.predicted), chains.chain
     spans = with_label_indices(gold.projected, label_indices(chains))
     overruled = np.zeros(len(spans.starts), bool)
-    if rules is not None:
-        breaks_before = np.append(0, (~rules[:, 0].all(1)).cumsum())
+    if constraints is not None:
+        breaks_before = np.append(0, (~constraints[:, 0].all(1)).cumsum())
         seconds = np.minimum(spans.starts + 1, spans.ends)
         overruled = gold.aligned & (breaks_before[spans.ends] > breaks_before[seconds])
     usable = gold.aligned & ~overruled & (spans.labels >= 0)
@@ -76,13 +77,13 @@ def chains_mask(
 
     known = np.ones((length + 1, chains.count), bool)
     known[:-1][alignment.touches(unknown_tokens(alignment.gold, spans_key))] = False
-    for stretch, labels in annotated_stretches(alignment):
-        known[stretch] &= np.array([label in labels for label in chains.labels], bool)
+    for segment, labels in annotated_segments(alignment):
+        known[segment] &= np.array([label in labels for label in chains.labels], bool)
     _mark(known, chains.in_every_chain(spans.select(~usable))[0], False)
     _mark(known, taught, True)
     allowed = chains.one_hot(taught, length + 1) | ~known[:, :, None]
     allowed[taught.ends, taught.labels] &= ~chain.continues
-    allowed = allowed[:-1] if rules is None else allowed[:-1] & rules
+    allowed = allowed[:-1] if constraints is None else allowed[:-1] & constraints
     return allowed, taught, spans.select(overruled)
 
 

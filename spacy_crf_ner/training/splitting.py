@@ -6,9 +6,9 @@ A model that has only seen whole documents leans on its memory, and does badly o
 import numpy as np
 from spacy.attrs import SENT_START
 
-from ..runtime.batch import Batch
-from ..runtime.gaps import Gap
-from ..runtime.tags import TagSet
+from ..runtime.decoding.tags import TagSet
+from ..runtime.text.batch import Batch
+from ..runtime.text.gaps import Gap
 from .alignment import Alignment
 from .targets import Targets, cut_points
 

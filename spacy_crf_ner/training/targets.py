@@ -11,10 +11,11 @@ from torch import Tensor
 
 from ..crf.algorithms import log_partition
 from ..crf.lattice import Lattice
-from ..crf.stretches import rejection_loss
-from ..runtime.batch import Batch
-from ..runtime.chains import Chains
-from ..runtime.tags import OUTSIDE, SpanArrays, TagSet
+from ..crf.segments import rejection_loss
+from ..runtime.decoding.chains import Chains
+from ..runtime.decoding.tags import OUTSIDE, TagSet
+from ..runtime.spans import SpanArrays
+from ..runtime.text.batch import Batch
 
 # A longer batch goes through the network in chunks, which bounds the memory that training takes.
 _CHUNK_TOKENS = 8192
@@ -23,7 +24,7 @@ _CHUNK_TOKENS = 8192
 class Targets(NamedTuple):
     """With `Chains`, a mask has an axis of chains after that of tokens."""
 
-    rules: np.ndarray | None  # [tokens, tags]: the tags that the Docs allow, or None if all
+    constraints: np.ndarray | None  # [tokens, tags]: the tags that the Docs allow, or None if all
     gold: np.ndarray  # [tokens, tags]: the tags that both the rules and the gold allow
     margins: np.ndarray | None = None  # [tokens]: added to the score of O
     rejected: SpanArrays | None = None
@@ -45,12 +46,15 @@ def crf_loss(lattice: Lattice, targets: Targets, tags: TagSet) -> Tensor:
     """log Z(rules) - log Z(rules and gold), for full and partial annotation alike."""
     if isinstance(tags, Chains):
         return crf_loss(*_stacked(lattice, targets, tags), tags.chain)
-    handicapped = lattice
+    cost_augmented = lattice
     if targets.margins is not None:
         costs = torch.zeros_like(lattice.emissions)
         costs[:, OUTSIDE] = costs.new_tensor(targets.margins)
-        handicapped = lattice._replace(emissions=lattice.emissions + costs)
-    free, held = handicapped.restricted(targets.rules), handicapped.restricted(targets.gold)
+        cost_augmented = lattice._replace(emissions=lattice.emissions + costs)
+    free, held = (
+        cost_augmented.restricted(targets.constraints),
+        cost_augmented.restricted(targets.gold),
+    )
     if targets.misses is not None:
         held = held._replace(emissions=held.emissions + held.emissions.new_tensor(targets.misses))
     loss = (log_partition(free) - log_partition(held)).sum()
@@ -60,13 +64,13 @@ def crf_loss(lattice: Lattice, targets: Targets, tags: TagSet) -> Tensor:
 
 
 def _stacked(lattice: Lattice, targets: Targets, chains: Chains) -> tuple[Lattice, Targets]:
-    rules, gold, margins, rejected, _ = targets
+    constraints, gold, margins, rejected, _ = targets
     columns = torch.as_tensor(chains.columns, device=lattice.emissions.device)
     emissions = chains.stack(lattice.emissions[:, columns])
     return (
         lattice._replace(emissions=emissions, offsets=chains.stack_offsets(lattice.offsets)),
         Targets(
-            None if rules is None else chains.stack(rules.repeat(chains.count, axis=1)),
+            None if constraints is None else chains.stack(constraints.repeat(chains.count, axis=1)),
             chains.stack(gold),
             None if margins is None else chains.stack(margins),
             rejected and chains.stack_spans(rejected, len(gold)),
@@ -116,7 +120,7 @@ def cut_points(targets: Targets, tags: TagSet) -> np.ndarray:
 
 def in_chunks(batch: Batch, targets: Targets, tags: TagSet) -> Iterator[tuple[Batch, Targets]]:
     """The batch, cut between entities into chunks of bounded length."""
-    tokens, (rules, gold, margins, rejected, misses) = len(batch.word_of), targets
+    tokens, (constraints, gold, margins, rejected, misses) = len(batch.word_of), targets
     if tokens <= _CHUNK_TOKENS:
         yield batch, targets
         return
@@ -134,7 +138,7 @@ def in_chunks(batch: Batch, targets: Targets, tags: TagSet) -> Iterator[tuple[Ba
         yield (
             chunk,
             Targets(
-                None if rules is None else rules[start:end],
+                None if constraints is None else constraints[start:end],
                 gold[start:end],
                 None if margins is None else margins[start:end],
                 inside and inside.shifted(-start),

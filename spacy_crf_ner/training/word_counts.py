@@ -10,12 +10,12 @@ from collections import defaultdict
 import numpy as np
 from spacy.tokens import Doc
 
-from ..network.lexicon import LexiconEmbedding
-from ..network.module import BiLstmCrf
-from ..runtime.batch import read_batch
-from ..runtime.recutting import in_pieces
-from ..runtime.spelling import bigram_keys
-from ..runtime.tokens import Tokens
+from ..model.network.lexicon import LexiconEmbedding
+from ..model.network.module import BiLstmCrf
+from ..runtime.text.batch import read_batch
+from ..runtime.text.pieces import in_pieces
+from ..runtime.text.tokens import Tokens
+from ..runtime.text.word_features import bigram_keys
 
 # At the default width that is 13 MB.
 LEXICON_KEYS = 50_000
@@ -32,8 +32,8 @@ class WordCounts:
 
     def add(self, docs: list[Doc], *, gold: bool) -> None:
         """A word of the gold gets its row before any other."""
-        sizes = self._module.sizes
-        batch = in_pieces(read_batch(Tokens(docs, hide_markup=sizes.hide_markup), sizes), sizes)
+        config = self._module.config
+        batch = in_pieces(read_batch(Tokens(docs, hide_markup=config.hide_markup), config), config)
         if (embedder := self._module.embedder) is not None:
             self._counts[embedder.lexicon].add(embedder.keys(batch.words)[batch.word_of], gold)
         if (bigrams := self._module.bigrams) is not None:

@@ -14,6 +14,6 @@ def calibrate(nlp: Language, gold: Iterable[Doc]) -> Calibration:
     """Set the recogniser's temperature to the one with the least log loss on its own entities."""
     recogniser = find_recogniser(nlp)
     predictions = predict_examples(nlp, gold)
-    result = fit_temperature(predictions, recogniser._temperature, recogniser.spans_key)
-    recogniser._temperature = result.temperature
+    result = fit_temperature(predictions, recogniser.decoder.temperature, recogniser.spans_key)
+    recogniser.decoder.temperature = result.temperature
     return result

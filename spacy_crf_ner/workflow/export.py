@@ -14,17 +14,17 @@ from spacy.language import DEFAULT_CONFIG, Language
 from thinc.api import Config
 
 from .. import runtime
-from ..architectures.model import has_own_embedder, shim_of
-from ..corpus import read_docs
+from ..data import read_docs
 from ..evaluation.analysis import Sample
 from ..evaluation.data_check import require_span_group
 from ..evaluation.performance import performance
-from ..network import storage
+from ..model.network import storage
+from ..model.wrapper import has_own_embedder, shim_of
 from ..pipeline.base import CrfPipe
 from ..pipeline.inference import annotate_examples, make_example
 from ..pipeline.loading import load_pipeline
 from ..pipeline.recogniser import CrfRecogniser
-from ..runtime.entities import entities_of
+from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
 from ..runtime.saved_format import write_header
 from .config_text import config_bytes, escape_values
@@ -45,7 +45,7 @@ from pathlib import Path
 
 from spacy.util import get_model_meta, load_model_from_init_py
 
-from .runtime.kernels import warm_up
+from .runtime.kernels.choice import warm_up
 from .runtime.standalone import register
 
 __all__ = ["load", "warm_up"]
@@ -160,7 +160,7 @@ def _save_pipeline(nlp: Language, folder: Path) -> None:
         weights = storage.to_bytes(shim_of(pipe.model).module)
         (folder / name).mkdir()
         (folder / name / "model").write_bytes(weights)
-        (folder / name / "cfg").write_bytes(write_header(pipe._header, weights))
+        (folder / name / "cfg").write_bytes(write_header(pipe.header, weights))
 
 
 def _meta(nlp: Language, config: Config, name: str, test: Path | None) -> dict[str, Any]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from spacy.tokens import Doc
 
-from ..runtime.entities import entities_of
+from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
 
 # A heading or a stray word does not turn a list of names into running text.

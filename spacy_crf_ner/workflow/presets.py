@@ -12,7 +12,7 @@ from thinc.api import Config
 
 from ..languages import TOKENIZER, check_language
 from ..runtime.errors import InputError
-from ..runtime.tokenizer import UNSPACED_LANGUAGES
+from ..runtime.text.tokenizers import UNSPACED_LANGUAGES
 from ..training.regularizers import Regularizers
 from .config_text import quoted
 

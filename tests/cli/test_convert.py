@@ -7,8 +7,8 @@ from spacy.training import Corpus
 from typer.testing import CliRunner
 
 import spacy_crf_ner.cli  # noqa: F401 (adds the commands to spaCy's app)
-from spacy_crf_ner.corpus import read_docs
-from spacy_crf_ner.training.annotated_labels import partly_annotated_stretches
+from spacy_crf_ner.data import read_docs
+from spacy_crf_ner.training.annotated_labels import partly_annotated_segments
 
 TEN_DOCUMENTS = "".join(
     f"# newdoc id = d{n}\nAda B-PER\nleft{'s' * n} O\n\nLyon B-LOC\nslept{'s' * n} O\n\n"
@@ -89,7 +89,7 @@ def test_options_name_the_fields_and_the_counting():
 
 def test_annotated_labels_are_stored_and_other_labels_reported():
     result = run("in.txt out.spacy --lang xx --annotated-labels PER,ORG")
-    assert partly_annotated_stretches(docs("out.spacy")[0]) == {(0, 4): {"PER", "ORG"}}
+    assert partly_annotated_segments(docs("out.spacy")[0]) == {(0, 4): {"PER", "ORG"}}
     assert "10 x LOC entity" in result.output
     assert "and 5 more" in result.output
     verbose = run("in.txt out.spacy --lang xx --annotated-labels PER --verbose --force")

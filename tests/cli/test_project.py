@@ -7,7 +7,7 @@ import pytest
 import spacy
 from weasel.cli import run as weasel
 
-from spacy_crf_ner.corpus import read_docs
+from spacy_crf_ner.data import read_docs
 
 ROOT = Path(__file__).parents[2]
 

@@ -14,7 +14,7 @@ from spacy_crf_ner.crf.backends import numba_backend, reference
 from spacy_crf_ner.crf.backends.choice import choose_backend
 from spacy_crf_ner.crf.lattice import Lattice
 from spacy_crf_ner.crf.paths import path_score
-from spacy_crf_ner.runtime.tags import TagSet
+from spacy_crf_ner.runtime.decoding.tags import TagSet
 from tests.crf.oracle import all_paths, probabilities, random_lattice, small_lattices
 
 # The interpreter does Triton's arithmetic in NumPy, which remarks on every -inf.

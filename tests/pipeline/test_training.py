@@ -14,7 +14,7 @@ from torch.testing import assert_close
 
 from spacy_crf_ner import set_annotated_labels
 from spacy_crf_ner.languages import blank_pipeline
-from spacy_crf_ner.runtime.tokens import Tokens
+from spacy_crf_ner.runtime.text.tokens import Tokens
 from spacy_crf_ner.training.regularizers import Regularizers
 from spacy_crf_ner.workflow.presets import render_config
 from tests import toy

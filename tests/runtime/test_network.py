@@ -9,16 +9,16 @@ from hypothesis import strategies as st
 from thinc.api import Adam
 from torch.testing import assert_close
 
-from spacy_crf_ner.network.bilstm import BiLstm, padded_layout
-from spacy_crf_ner.network.features import read_features
-from spacy_crf_ner.network.module import BiLstmCrf
-from spacy_crf_ner.network.noise import Noise
-from spacy_crf_ner.network.storage import to_arrays
-from spacy_crf_ner.runtime import compiled, numpy_kernels, windows
-from spacy_crf_ner.runtime.batch import Batch
+from spacy_crf_ner.model.network.bilstm import BiLstm, padded_layout
+from spacy_crf_ner.model.network.features import read_features
+from spacy_crf_ner.model.network.forward_options import ForwardOptions
+from spacy_crf_ner.model.network.module import BiLstmCrf
+from spacy_crf_ner.model.network.storage import to_arrays
+from spacy_crf_ner.runtime.kernels import numba_kernels, numpy_kernels, windows
 from spacy_crf_ner.runtime.network import Network
-from spacy_crf_ner.runtime.sizes import ARCHITECTURE_SETTINGS, Sizes
-from spacy_crf_ner.runtime.spelling import spell
+from spacy_crf_ner.runtime.network_config import ARCHITECTURE_SETTINGS, NetworkConfig
+from spacy_crf_ner.runtime.text.batch import Batch
+from spacy_crf_ner.runtime.text.word_features import hash_words
 from tests import toy
 
 V2 = ARCHITECTURE_SETTINGS[2]
@@ -37,20 +37,20 @@ def random_batch(lengths, words=300):
 
 
 def torch_emissions(module, batch, encoded=None):
-    return module(read_features(module, batch, Noise()), encoded)[0].detach().numpy()
+    return module(read_features(module, batch, ForwardOptions()), encoded)[0].detach().numpy()
 
 
 @pytest.mark.parametrize(
     "sizes",
     [
-        Sizes(9, 128, word_width=64),
-        Sizes(45, 21, word_width=8, bigram_width=6, vector_width=5, mlp_width=10),
-        Sizes(3, 32, encoder_width=7),
-        Sizes(3, 0, encoder_width=7),
-        Sizes(9, 128, word_width=64, **V2, casing_width=8, label_tags=2),
-        Sizes(13, 21, word_width=7, **V2, vector_width=5, casing_width=8, label_tags=4),
-        Sizes(1, 8, word_width=8, **V2, casing_width=8, label_tags=2),
-        Sizes(45, 21, word_width=8, **V2, bigram_width=6, mlp_width=10),
+        NetworkConfig(9, 128, word_width=64),
+        NetworkConfig(45, 21, word_width=8, bigram_width=6, vector_width=5, mlp_width=10),
+        NetworkConfig(3, 32, encoder_width=7),
+        NetworkConfig(3, 0, encoder_width=7),
+        NetworkConfig(9, 128, word_width=64, **V2, casing_width=8, label_tags=2),
+        NetworkConfig(13, 21, word_width=7, **V2, vector_width=5, casing_width=8, label_tags=4),
+        NetworkConfig(1, 8, word_width=8, **V2, casing_width=8, label_tags=2),
+        NetworkConfig(45, 21, word_width=8, **V2, bigram_width=6, mlp_width=10),
     ],
 )
 @pytest.mark.parametrize("lengths", [[1], [0, 5, 2, 0], [*range(40), 3000, 193, 1]])
@@ -71,7 +71,7 @@ def test_gives_the_modules_emissions(kernels, sizes, lengths):
         Network(sizes, to_arrays(module), kernels),
     )
     # Numba's products for version 2 are in 16 bits.
-    tolerance = 2e-3 if sizes.quantise_lstm and kernels is compiled else 5e-5
+    tolerance = 2e-3 if sizes.quantise_lstm and kernels is numba_kernels else 5e-5
     for _ in ("cold", "from the table"):
         found = network.scores(batch, None if encoded is None else encoded.numpy())
         assert_close(found.emissions, expected, atol=tolerance, rtol=1e-4)
@@ -79,16 +79,17 @@ def test_gives_the_modules_emissions(kernels, sizes, lengths):
 
 @given(st.lists(st.text(min_size=1, max_size=20), min_size=1, max_size=5), st.sampled_from([1, 2]))
 def test_both_kinds_of_kernel_spell_alike(words, version):
-    sizes = Sizes(**ARCHITECTURE_SETTINGS[version])
+    sizes = NetworkConfig(**ARCHITECTURE_SETTINGS[version])
     np.testing.assert_equal(
-        spell(words, sizes, numpy_kernels.spell), spell(words, sizes, compiled.spell)
+        hash_words(words, sizes, numpy_kernels.hash_words),
+        hash_words(words, sizes, numba_kernels.hash_words),
     )
 
 
 def test_the_word_table_is_bounded():
-    module = BiLstmCrf(Sizes(3, 16, word_width=4))
+    module = BiLstmCrf(NetworkConfig(3, 16, word_width=4))
     batch = random_batch([50] * 600, words=19_000)
-    network = Network(module.sizes, to_arrays(module), compiled)
+    network = Network(module.config, to_arrays(module), numba_kernels)
     assert len(np.unique(batch.word_of)) > 1.5 * len(network._table.gates)
     assert_close(
         network.scores(batch).emissions, torch_emissions(module, batch), atol=1e-5, rtol=1e-4
@@ -97,10 +98,13 @@ def test_the_word_table_is_bounded():
 
 
 def test_outlives_the_memory_that_the_weights_were_in(kernels):
-    module, batch = BiLstmCrf(Sizes(3, 16, word_width=4, bigram_width=6)), random_batch([50])
+    module, batch = (
+        BiLstmCrf(NetworkConfig(3, 16, word_width=4, bigram_width=6)),
+        random_batch([50]),
+    )
     module.learn_words(batch)
     network, expected = (
-        Network(module.sizes, to_arrays(module), kernels),
+        Network(module.config, to_arrays(module), kernels),
         torch_emissions(module, batch),
     )
     for parameter in module.parameters():

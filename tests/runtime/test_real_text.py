@@ -10,9 +10,9 @@ from spacy.training import Example
 from torch.testing import assert_close
 
 from spacy_crf_ner.pipeline.inference import make_example
-from spacy_crf_ner.runtime.batch import read_batch
-from spacy_crf_ner.runtime.casing import Casing, fold_casing
-from spacy_crf_ner.runtime.tokens import Tokens
+from spacy_crf_ner.runtime.text.batch import read_batch
+from spacy_crf_ner.runtime.text.casing import Casing, fold_casing
+from spacy_crf_ner.runtime.text.tokens import Tokens
 from tests import toy
 
 CLEAN = "We saw New Delhi with Ada Brook ."
@@ -206,7 +206,7 @@ def test_names_are_found_in_any_casing(nlp, change):
 )
 def test_a_passage_whose_case_says_nothing_is_read_in_lower_case(nlp, text, read, kinds):
     tokens = Tokens([nlp.make_doc(text)])
-    batch, casing = fold_casing(read_batch(tokens, toy.module(nlp).sizes), tokens.offsets)
+    batch, casing = fold_casing(read_batch(tokens, toy.module(nlp).config), tokens.offsets)
     assert batch.texts(slice(None)) == read.split()
     assert [Casing(kind).name for kind in dict.fromkeys(casing.tolist())] == kinds.split()
 

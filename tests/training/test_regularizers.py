@@ -5,7 +5,7 @@ import pytest
 import torch
 from thinc.api import fix_random_seed
 
-from spacy_crf_ner.runtime.lexicon import UNKNOWN
+from spacy_crf_ner.runtime.text.lexicon import UNKNOWN
 from spacy_crf_ner.training.regularizers import Regularizers, choose_regularizers
 from tests import toy
 

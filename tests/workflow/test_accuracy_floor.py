@@ -7,7 +7,7 @@ import spacy
 from spacy.cli.train import train
 from spacy.training import Example
 
-from spacy_crf_ner.corpus import read_docs
+from spacy_crf_ner.data import read_docs
 
 SAMPLE = Path(__file__).parents[2] / "assets/sample"
 RELEASED_CONFIG = Path(__file__).parents[1] / "released/v1/config.cfg"

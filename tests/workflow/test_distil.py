@@ -12,20 +12,20 @@ from spacy.language import Language
 from spacy.tokens import DocBin, Span
 from typer.main import get_command
 
-from spacy_crf_ner.bulk import stream_runner
-from spacy_crf_ner.bulk.teachers.answers import Answer, AnswerLines, ask
 from spacy_crf_ner.cli import app
 from spacy_crf_ner.languages import blank_pipeline
 from spacy_crf_ner.pipeline import ner
+from spacy_crf_ner.teachers.answers import Answer, AnswerLines, ask
 from spacy_crf_ner.training import word_counts
-from spacy_crf_ner.training.annotated_labels import partly_annotated_stretches
+from spacy_crf_ner.training.annotated_labels import partly_annotated_segments
 from spacy_crf_ner.workflow import presets
+from spacy_crf_ner.workflow.annotate import stream_runner
 from spacy_crf_ner.workflow.distil import distil, student, taught_text
 from spacy_crf_ner.workflow.distil.examples import taught_example, taught_span_example
 from spacy_crf_ner.workflow.presets import render_config
 from spacy_crf_ner.workflow.saving import save_pipeline
 from tests import nested, toy
-from tests.architectures.test_subwords import save_model
+from tests.model.test_subwords import save_model
 from tests.workflow.test_saving import SECRETS, files_with
 
 ASKED = []
@@ -79,7 +79,7 @@ def test_the_student_matches_its_teacher_on_dev_texts_that_it_never_saw(run, mod
     assert re.search(r"Tokens a second +[1-9][\d,]+ +[1-9][\d,]+", output)
     pipe = spacy.load("out/model").get_pipe("crf_ner")
     assert f"Calibrated on the dev data: temperature {pipe._temperature}" in output
-    assert pipe._temperature != 1
+    assert pipe.decoder.temperature != 1
 
 
 def test_with_no_dev_it_reports_agreement_and_maps_and_drops_labels(run):
@@ -317,7 +317,7 @@ def test_other_students(cli, monkeypatch, lang, preset):
         "Lyon,LOC\n" + "".join(f"第{n}天去Lyon,LOC\n" for n in range(9)), "utf-8"
     )
     cli("distil", "terms.csv", "raw.txt", "out", "--lang", lang, "--preset", preset, "--steps", 2)
-    sizes = toy.module(spacy.load("out/model")).sizes
+    sizes = toy.module(spacy.load("out/model")).config
     assert bool(sizes.bigram_width) == (lang == "zh")
     assert sizes.vector_width == {"default": 0, "pretrained": 8, "vectors": 4}[preset]
 
@@ -354,7 +354,7 @@ def test_doubt_within_a_span_costs_only_the_inner_one():
         hidden={"ORG": {"PER"}},
     ).reference
     assert nested.spans(reference) == [(1, 6, "ORG")]
-    assert partly_annotated_stretches(reference) == {
+    assert partly_annotated_segments(reference) == {
         (0, 9): {"ORG", "LOC", "PER"},
         (1, 6): {"ORG", "LOC"},
         (3, 4): set(),

@@ -13,8 +13,8 @@ import spacy
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.workflow.export import export
 from tests import nested, toy
-from tests.architectures.test_encoders import CNN, head
-from tests.architectures.test_subwords import pretrained_pipeline
+from tests.model.test_encoders import CNN, head
+from tests.model.test_subwords import pretrained_pipeline
 
 TEXTS = [
     *toy.TEXTS[::9],

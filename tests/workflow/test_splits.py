@@ -5,7 +5,7 @@ import spacy
 from spacy.tokens import Doc, Span
 
 from spacy_crf_ner import set_annotated_labels
-from spacy_crf_ner.training.annotated_labels import partly_annotated_stretches
+from spacy_crf_ner.training.annotated_labels import partly_annotated_segments
 from spacy_crf_ner.training.lost_spans import add_lost_spans, lost_spans
 from spacy_crf_ner.workflow.train import splits
 from spacy_crf_ner.workflow.train.gold import Text
@@ -78,4 +78,4 @@ def test_passages_keep_every_kind_of_annotation():
     assert [[span.text for span in part.spans["sc"]] for part in parts] == [[], ["Ives"], []]
     ((start, end, _),) = lost_spans(parts[2])
     assert parts[2].text[start:end] == "eft . C"
-    assert all(partly_annotated_stretches(part) == {(0, len(part)): {"PER"}} for part in parts)
+    assert all(partly_annotated_segments(part) == {(0, len(part)): {"PER"}} for part in parts)

@@ -11,13 +11,13 @@ import spacy
 import srsly
 from spacy.cli.train import train as spacy_train
 
-from spacy_crf_ner.corpus import read_docs
+from spacy_crf_ner.data import read_docs
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.workflow import presets
 from spacy_crf_ner.workflow.distil import student
 from spacy_crf_ner.workflow.train import folder, job, train
 from tests import toy
-from tests.architectures.test_encoders import tiny_transformer_pipeline
+from tests.model.test_encoders import tiny_transformer_pipeline
 from tests.workflow.test_export import wheel_metadata
 from tests.workflow.test_saving import ODD_NAME, PRIVATE, SECRETS, files_with
 
@@ -81,7 +81,7 @@ def small_network():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(presets, "render_config", render)
         # The toy corpus is three templates, and so few steps cannot learn one from the others.
-        patch.setattr("spacy_crf_ner.corpus.grouping.near_duplicate_pairs", lambda *_, **__: ())
+        patch.setattr("spacy_crf_ner.data.grouping.near_duplicate_pairs", lambda *_, **__: ())
         patch.setitem(sys.modules, "matplotlib.figure", None)
         yield
 
@@ -137,7 +137,7 @@ def test_the_report_the_model_and_the_wheel_name_the_same_score(finished):
     assert "pip install matplotlib" in page
     nlp = spacy.load(result.model)
     temperature = result.scores["calibration"]["temperature"]
-    assert nlp.get_pipe("crf_ner")._temperature == pytest.approx(temperature) != 1
+    assert nlp.get_pipe("crf_ner").decoder.temperature == pytest.approx(temperature) != 1
     fields = wheel_metadata(result.wheel)
     assert f"`ents_f` by cross-validation: {100 * score:.1f} (95% interval" in fields
 

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...runtime.compiled.lattice import FLOAT32, FLOAT64, forward_backward
-from ...runtime.compiled.simd import kernel
-from ...runtime.compiled.viterbi import best_paths
-from ...runtime.lattice import HostLattice
+from ...runtime.kernels.lattice import HostLattice
+from ...runtime.kernels.numba_kernels.lattice import FLOAT32, FLOAT64, forward_backward
+from ...runtime.kernels.numba_kernels.simd import kernel
+from ...runtime.kernels.numba_kernels.viterbi import best_paths
 from ..lattice import Expectations, Lattice, Posterior
 
 # Beyond this many steps, float32 loses digits when it counts the transitions.

@@ -9,8 +9,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from ...bulk.teachers.answers import Answer
 from ...pipeline.inference import annotate_examples
+from ...teachers.answers import Answer
 from ...training.scoring import score_entities, score_spans
 from .examples import scored_doc
 from .taught_text import TaughtText

@@ -10,8 +10,8 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ...bulk.teachers.answers import Answer
-from ...runtime.entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
+from ...runtime.annotation.entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
+from ...teachers.answers import Answer
 from ...training.annotated_labels import set_annotated_labels
 from .labels import silence_stretches
 

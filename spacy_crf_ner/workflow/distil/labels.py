@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterable, Mapping
 
 from spacy.tokens import Doc, Span
 
-from ...bulk.teachers.answers import Answer
 from ...evaluation.nesting import overlapping_pairs
-from ...runtime.entities import entities_of
+from ...runtime.annotation.entities import entities_of
 from ...runtime.errors import InputError
+from ...teachers.answers import Answer
 from ...training.annotated_labels import (
     ANNOTATED_LABELS_KEY,
-    partly_annotated_stretches,
+    partly_annotated_segments,
     set_annotated_labels,
 )
 
@@ -52,7 +52,7 @@ def gold_labels(docs: Iterable[Doc], spans_key: str | None) -> set[str]:
     labels: set[str] = set()
     for doc in docs:
         found = (span.label_ for span in entities_of(doc, spans_key))
-        labels.update(found, *partly_annotated_stretches(doc).values())
+        labels.update(found, *partly_annotated_segments(doc).values())
     return labels
 
 
@@ -72,7 +72,7 @@ def silence_stretches(
     doc: Doc, silences: Iterable[tuple[int, int, Collection[str]]], labels: Collection[str]
 ) -> None:
     """Each (start, end) of tokens becomes silent on the labels given with it, of all `labels`."""
-    stretches = partly_annotated_stretches(doc)
+    stretches = partly_annotated_segments(doc)
     for start, end, silent in silences:
         if silent:
             stretches[start, end] = stretches.get((start, end), set(labels)).difference(silent)
@@ -84,7 +84,7 @@ def silence_stretches(
 def silence_other_labels(docs: Iterable[Doc], labels: Collection[str]) -> None:
     """A Doc that says itself what it was annotated for keeps that."""
     for doc in docs:
-        if not partly_annotated_stretches(doc):
+        if not partly_annotated_segments(doc):
             set_annotated_labels(doc, labels)
 
 

@@ -9,16 +9,16 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...bulk.annotation import Summary, check_workers
-from ...bulk.models import protect_model
-from ...bulk.teachers import find_teacher
-from ...corpus import read_docs
+from ...data import read_docs
 from ...evaluation.data_check import refuse_spans_only, require_span_group
 from ...outputs import check_entries_replaceable, locked, output_folder
 from ...pipeline.loading import find_recogniser, load_pipeline
-from ...runtime.entities import entities_of
+from ...runtime.annotation.entities import entities_of
 from ...runtime.errors import InputError
+from ...teachers import find_teacher
+from ...teachers.saved_pipeline import protect_model
 from ...training.coverage import check_coverage
+from ..annotate.run import Summary, check_workers
 from ..calibration import calibrate
 from ..outside_tokens import count_words, no_outside_error
 from ..presets import SPANS_KEY

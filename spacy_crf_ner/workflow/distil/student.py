@@ -9,7 +9,6 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from itertools import chain, count
 from typing import NamedTuple
 
-import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
@@ -17,14 +16,15 @@ from spacy.util import load_model_from_config
 from thinc.api import fix_random_seed, set_gpu_allocator
 from tqdm import trange
 
-from ...architectures.model import shim_of
-from ...bulk.stream_runner import BoundedVocab
-from ...bulk.teachers.answers import Answer
+from ...model.devices import use_gpu
+from ...model.wrapper import shim_of
 from ...pipeline.inference import batched, make_example
 from ...pipeline.loading import find_recogniser
 from ...pipeline.ner import CrfNer
 from ...runtime.errors import InputError
+from ...teachers.answers import Answer
 from ...training.word_counts import WordCounts
+from ..annotate.stream_runner import BoundedVocab
 from ..presets import preset_config
 from .taught_text import TaughtText
 
@@ -47,7 +47,7 @@ class Student:
         config = preset_config(lang, preset, spans_key)
         try:
             if gpu_id >= 0:
-                spacy.require_gpu(gpu_id)
+                use_gpu(gpu_id)
                 set_gpu_allocator(config["system"]["gpu_allocator"])
             self.nlp = load_model_from_config(config, auto_fill=True)
             self.nlp.initialize()

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, groupby
 from pathlib import Path
 
-from ...bulk.teachers.answers import Answer, read_answers
-from ...corpus.text_index import TELLING_CHARACTERS, TextFinder, TextIndex, text_key
+from ...data.text_index import TELLING_CHARACTERS, TextFinder, TextIndex, text_key
+from ...teachers.answers import Answer, read_answers
 
 # A long text would be a batch by itself, and a few of them would make too few updates.
 _PASSAGE_CHARACTERS = 2000

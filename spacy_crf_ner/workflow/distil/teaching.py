@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...atomic import atomic_output
-from ...bulk.annotation import Summary, run_job
-from ...bulk.models import Model
-from ...bulk.parts import input_digest, plan_parts
-from ...bulk.teachers import declared_labels, finds_only_terms
-from ...bulk.teachers.answers import Answer, AnswerLines, read_answers
-from ...bulk.texts import find_files
-from ...bulk.worker import Job, load_once
+from ...data.raw.parts import input_digest, plan_parts
+from ...data.raw.texts import find_files
 from ...runtime.errors import InputError
+from ...teachers import declared_labels, finds_only_terms
+from ...teachers.answers import Answer, AnswerLines, read_answers
+from ...teachers.saved_pipeline import Model
+from ..annotate.run import Summary, run_job
+from ..annotate.worker import Job, load_once
 from .trial import sample_texts, try_pipeline
 
 

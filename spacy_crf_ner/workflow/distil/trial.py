@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from spacy.language import Language
 
-from ...bulk.findings import Findings
-from ...bulk.parts import Part, PartReader
-from ...bulk.stream_runner import StreamRunner
-from ...bulk.texts import Failure, Record
+from ...data.raw.parts import Part, PartReader
+from ...data.raw.texts import Failure, Record
 from ...languages import blank_pipeline
 from ...runtime.errors import InputError
-from ...runtime.kernels import warm_up
+from ...runtime.kernels.choice import warm_up
+from ...teachers.findings import Findings
+from ..annotate.stream_runner import StreamRunner
 
 _TEXTS, _CHARACTERS = 2000, 500_000
 _LEAST_OF_A_TEXT = 2000

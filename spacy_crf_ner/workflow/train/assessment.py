@@ -40,7 +40,7 @@ def assess(
         log(f"  {caveats[-1]}")
     else:
         for model in (nlp, held_out_model):
-            find_recogniser(model)._temperature = fit.temperature
+            find_recogniser(model).decoder.temperature = fit.temperature
         how = "fitted on" if fit.improved else "kept, since the fit was no better on"
         log(f"  Temperature {fit.temperature}, {how} {fit.entities:,} {calibrated_on} entities")
     trials = [Trial(held_out_model, *splits.headline)] if splits.test else folds

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from thinc.api import Config
 
-from ...bulk.texts import is_clutter
-from ...corpus.docbin import add_doc, empty_docbin
+from ...data.docbin import add_doc, empty_docbin
+from ...data.raw.texts import is_clutter
 from ...outputs import (
     check_entries_replaceable,
     check_replaceable,

@@ -8,16 +8,16 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...corpus import read_docs
-from ...corpus.conversion import convert_corpus
-from ...corpus.docs import INCORRECT_SPANS_KEY, AlignOptions
-from ...corpus.notes import KEEP_EVERY_SPAN, Notes
-from ...corpus.readers.spacy_docs import holds_only_docs
-from ...corpus.records import Record
-from ...corpus.source import ReadOptions
+from ...data import read_docs
+from ...data.conversion import convert_corpus
+from ...data.docs import INCORRECT_SPANS_KEY, AlignOptions
+from ...data.notes import KEEP_EVERY_SPAN, Notes
+from ...data.readers.spacy_docs import holds_only_docs
+from ...data.records import Record
+from ...data.source import ReadOptions
 from ...evaluation.analysis import characters
 from ...evaluation.data_check import set_aside_stalling, span_groups, where
-from ...runtime.entities import entities_of
+from ...runtime.annotation.entities import entities_of
 from ...runtime.errors import InputError
 from ...training.lost_spans import add_lost_spans, lost_spans
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from ...corpus.grouping import group_texts
-from ...corpus.text_index import text_key
+from ...data.grouping import group_texts
+from ...data.text_index import text_key
 from .gold import Text, count_tokens
 from .passages import passages
 

@@ -39,18 +39,18 @@ def calibrate_final(nlp: Language, dev: list[Text], folds: list[Trial]) -> Calib
         others = chain(*predictions[:index], *predictions[index + 1 :])
         with suppress(InputError):
             fit = fit_temperature(others, 1.0, recogniser.spans_key)
-            find_recogniser(model)._temperature = fit.temperature
+            find_recogniser(model).decoder.temperature = fit.temperature
     try:
         if dev:
             on_dev = predict_examples(nlp, (text.doc for text in dev))
-            fit = fit_temperature(on_dev, recogniser._temperature, recogniser.spans_key)
+            fit = fit_temperature(on_dev, recogniser.decoder.temperature, recogniser.spans_key)
         else:
             fit = fit_temperature(chain(*predictions), 1.0, recogniser.spans_key)
     except InputError:
         return None
     if fit.entities < _LEAST_ENTITIES:
         return None
-    recogniser._temperature = fit.temperature
+    recogniser.decoder.temperature = fit.temperature
     return fit
 
 

@@ -8,13 +8,13 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-import spacy
 from spacy.language import Language
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from spacy.util import load_config, registry
 from thinc.api import Config
 
+from ...model.devices import use_gpu
 from ...outputs import output_folder
 from ...runtime.errors import InputError
 from ..config_text import config_bytes, set_text
@@ -49,8 +49,7 @@ def prepare_job(
 def run_job(step: Path, gpu_id: int, on_progress: Callable[[float], None]) -> None:
     config = load_config(step / "config.cfg")
     try:
-        if gpu_id >= 0:
-            spacy.require_gpu(gpu_id)
+        use_gpu(gpu_id)
         nlp = init_nlp(_with_step_files(config, step), use_gpu=gpu_id)
     except (ValueError, OSError, ImportError) as error:
         raise InputError(f"cannot set up the model: {str(error).strip()}") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from ...corpus.splitting import count_near_duplicates, find_leakage
+from ...data.splitting import count_near_duplicates, find_leakage
 from ...runtime.errors import InputError
 from .gold import Text, count_entities
 

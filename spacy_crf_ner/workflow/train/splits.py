@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...corpus import splitting
+from ...data import splitting
 from ...runtime.errors import InputError
 from .gold import Text, count_entities, count_tokens
 

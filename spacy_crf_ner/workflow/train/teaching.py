@@ -9,12 +9,12 @@ from pathlib import Path
 import spacy
 from spacy.language import Language
 
-from ...bulk.models import folder_digest
-from ...bulk.parts import input_digest, plan_parts
-from ...bulk.teachers import find_teacher
-from ...bulk.texts import find_files
+from ...data.raw.parts import input_digest, plan_parts
+from ...data.raw.texts import find_files
 from ...pipeline.loading import find_recogniser
 from ...runtime.errors import InputError
+from ...teachers import find_teacher
+from ...teachers.saved_pipeline import folder_digest
 from ..config_text import set_text
 from ..distil import distil
 from ..distil.labels import silence_other_labels

@@ -1,1 +1,0 @@
-"""The registered Thinc architectures: `Model[list[Doc], Scores]` around the torch module."""

@@ -1,1 +1,0 @@
-"""Running a pipeline over unlabelled text of any size: `annotate` and `suggest`."""

@@ -1,0 +1,1 @@
+"""The registered Thinc architectures, and the one place that touches `PyTorchWrapper`."""

@@ -1,0 +1,22 @@
+"""A limit on texts for spaCy's rule-based tokenizer, which takes quadratic time on punctuation."""
+
+import re
+
+from spacy.tokenizer import Tokenizer
+
+MAX_MARKS = 1000
+_LONG_RUN = re.compile(rf"(?<!\S)\S{{{MAX_MARKS + 1},}}")
+# Not "/" and "+", which that tokenizer passes over quickly, and which fill a base64 image.
+_MARK = re.compile(r"[^\w/+]|_")
+
+
+def stall_cause(tokenizer: object, text: str) -> str | None:
+    """Why the text must not be given to this tokenizer, if there is a reason."""
+    for run in _LONG_RUN.finditer(text) if isinstance(tokenizer, Tokenizer) else ():
+        if (marks := len(_MARK.findall(run[0]))) > MAX_MARKS:
+            return (
+                f"this text would stall spaCy's tokenizer: from offset {run.start():,} "
+                f"({run[0][:12]!r}...) it has {marks:,} punctuation marks with no space between "
+                f"them, and the limit is {MAX_MARKS:,}. Remove or break up such runs."
+            )
+    return None

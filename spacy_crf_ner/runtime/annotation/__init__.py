@@ -1,0 +1,1 @@
+"""What passes between Docs and the decoder: presets in, entities and confidence out."""

@@ -1,0 +1,1 @@
+"""From scores to spans and their probabilities. Nothing here knows a Doc."""

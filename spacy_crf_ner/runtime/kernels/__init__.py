@@ -1,0 +1,1 @@
+"""The numeric routines of inference, once in NumPy and once in Numba."""

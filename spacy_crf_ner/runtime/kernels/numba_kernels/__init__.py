@@ -1,0 +1,20 @@
+"""The kernels in Numba. `numpy_kernels` has the same names, and says plainly what they compute."""
+
+from .affine import Affine
+from .lattice import best_path, best_scores, posterior
+from .lstm import BiLstm
+from .memory import apply_document_memory
+from .spans import span_probabilities
+from .words import embed_words, hash_words
+
+__all__ = [
+    "Affine",
+    "BiLstm",
+    "apply_document_memory",
+    "best_path",
+    "best_scores",
+    "embed_words",
+    "hash_words",
+    "posterior",
+    "span_probabilities",
+]

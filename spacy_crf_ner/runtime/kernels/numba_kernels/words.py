@@ -1,0 +1,123 @@
+"""From a word's text to its vector."""
+
+import numpy as np
+
+from ...text.word_features import BEGIN, EDGE_BYTES, END, MULTIPLIER, SPELLING_BYTES, SUFFIX
+from .simd import LANES, filled, inlined, kernel, load, maximum, store
+
+_NORM_EPSILON = 1e-5
+_SEPARATOR, _ZERO, _NINE = map(ord, "\n09")
+
+
+def hash_words(
+    forms: str, shapes: str, spelled: bytes, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    hashes = np.empty((count, 3), np.uint64)
+    spellings = np.zeros((count, SPELLING_BYTES), np.int64)
+    texts = _code_points(forms), _code_points(shapes), np.frombuffer(spelled, np.uint8)
+    _spell(*texts, hashes, spellings)
+    return hashes, spellings
+
+
+@kernel
+def embed_words(
+    features: np.ndarray,  # [words, features], as `word_features` gives them
+    lexicon: np.ndarray,  # [rows, word_width]
+    hashed: np.ndarray,  # [rows, hashed_width]
+    responses: np.ndarray,  # [window, 256, filters]: to each byte, at each place in the window
+    norm: np.ndarray,  # [2, width]: the scale and the shift
+) -> np.ndarray:
+    words = np.empty((len(features), norm.shape[1]), np.float32)
+    own, hashed_width, width = lexicon.shape[1], hashed.shape[1], norm.shape[1]
+    window, filters = responses.shape[0], responses.shape[2]
+    for word in range(len(features)):
+        row, spelling = words[word], features[word, 3:]
+        for column in range(own):
+            row[column] = lexicon[features[word, 0], column]
+        for column in range(hashed_width):
+            row[own + column] = hashed[features[word, 1], column]
+            row[own + hashed_width + column] = hashed[features[word, 2], column]
+        for column in range(0, filters, LANES):
+            top = filled(words, -np.inf)
+            for first in range(len(spelling) - window + 1):
+                response = load(responses, (0, spelling[first], column))
+                for place in range(1, window):
+                    response = response + load(responses, (place, spelling[first + place], column))
+                top = maximum(response, top)
+            store(words, (word, width - filters + column), top)
+        total = squares = 0.0
+        for column in range(width):
+            total += row[column]
+            squares += np.float64(row[column]) ** 2
+        mean = np.float32(total / width)
+        scale = np.float32((squares / width - (total / width) ** 2 + _NORM_EPSILON) ** -0.5)
+        for column in range(width):
+            row[column] = (row[column] - mean) * scale * norm[0, column] + norm[1, column]
+    return words
+
+
+@kernel
+def _spell(
+    forms: np.ndarray,
+    shapes: np.ndarray,
+    spelled: np.ndarray,
+    hashes: np.ndarray,
+    spellings: np.ndarray,
+) -> None:
+    _hash_forms(forms, hashes)
+    _hash_shapes(shapes, hashes)
+    _copy_edges(spelled, spellings)
+
+
+def _code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le"), "<u4")
+
+
+@inlined
+def _hash_forms(text: np.ndarray, hashes: np.ndarray) -> None:
+    word = start = 0
+    for end in range(len(text)):
+        if text[end] == _SEPARATOR:
+            form = suffix = np.uint64(0)
+            for index in range(start, end):
+                form = _mix(form, _without_digit(text[index]))
+                if index >= end - SUFFIX:
+                    suffix = _mix(suffix, _without_digit(text[index]))
+            hashes[word, 0], hashes[word, 1] = form, suffix
+            word, start = word + 1, end + 1
+
+
+@inlined
+def _hash_shapes(text: np.ndarray, hashes: np.ndarray) -> None:
+    """Runs count up to two: "McCoy-2000" has the shape "XxXxx-dd"."""
+    word, shape = 0, np.uint64(0)
+    for index in range(len(text)):
+        if text[index] == _SEPARATOR:
+            hashes[word, 2] = shape
+            word, shape = word + 1, np.uint64(0)
+        elif index < 2 or not text[index] == text[index - 1] == text[index - 2]:
+            shape = _mix(shape, text[index])
+
+
+@inlined
+def _copy_edges(text: np.ndarray, spellings: np.ndarray) -> None:
+    word = start = 0
+    for end in range(len(text)):
+        if text[end] == _SEPARATOR:
+            length = min(end - start, 2 * EDGE_BYTES)
+            for place in range(length):
+                index = start + place if place < EDGE_BYTES else end - length + place
+                spellings[word, 1 + place] = _without_digit(text[index])
+            spellings[word, 0], spellings[word, 1 + length] = BEGIN, END
+            word, start = word + 1, end + 1
+
+
+@inlined
+def _without_digit(code: int) -> int:
+    return _ZERO if _ZERO <= code <= _NINE else code
+
+
+@inlined
+def _mix(state: np.uint64, code: int) -> np.uint64:
+    state = (state + np.uint64(code) + np.uint64(1)) * np.uint64(MULTIPLIER)
+    return state ^ (state >> np.uint64(32))

@@ -1,0 +1,18 @@
+"""The kernels in NumPy: the plain reference, and all that runs where Numba is missing or cold."""
+
+from .lattice import best_path, best_scores, posterior
+from .network import Affine, BiLstm, apply_document_memory
+from .spans import span_probabilities
+from .words import embed_words, hash_words
+
+__all__ = [
+    "Affine",
+    "BiLstm",
+    "apply_document_memory",
+    "best_path",
+    "best_scores",
+    "embed_words",
+    "hash_words",
+    "posterior",
+    "span_probabilities",
+]

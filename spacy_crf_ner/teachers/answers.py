@@ -1,0 +1,109 @@
+"""What a teacher says of a text, and how that is kept on disk."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from spacy.attrs import IDX, LENGTH
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..data.raw.texts import Failure, Record
+from ..pipeline.bfloat16 import use_bfloat16
+from ..pipeline.inference import predict
+from ..pipeline.loading import find_recogniser
+from ..pipeline.recogniser import CrfRecogniser
+from .findings import Findings
+
+# In `doc.user_data`, if the teacher has probabilities: a `Doubt` for each token.
+DOUBTS = "crf_ner_doubts"
+_WORTH_KEEPING = 0.02
+# Raise it when the same list or Hugging Face model would give other answers than those on disk.
+READING_VERSION = 3
+
+# Characters, and the teacher's own probability that its tag for them is wrong.
+Doubt = tuple[int, int, float]
+
+
+class Answer(NamedTuple):
+    """In characters and the teacher's own labels, so it serves any student."""
+
+    text: str
+    entities: list[tuple[int, int, str]]
+    doubts: list[Doubt]
+
+    def cut(self, start: int, end: int) -> "Answer":
+        """The answer for a part of the text. An entity that the cut splits becomes a doubt."""
+        entities, doubts = [], []
+        for left, right, label in self.entities:
+            if start <= left and right <= end:
+                entities.append((left - start, right - start, label))
+            elif left < end and start < right:
+                doubts.append((left, right, 1.0))
+        doubts = [
+            (max(left, start) - start, min(right, end) - start, doubt)
+            for left, right, doubt in (*self.doubts, *doubts)
+            if left < end and start < right
+        ]
+        return Answer(self.text[start:end], entities, doubts)
+
+
+def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
+    use_bfloat16(teacher)
+    docs = _with_marginals(teacher, texts) if has_recogniser(teacher) else teacher.pipe(texts)
+    findings = Findings(teacher)
+    return [
+        Answer(
+            doc.text,
+            [(span.start_char, span.end_char, span.label_) for span in findings.spans(doc)],
+            [
+                (start, end, round(doubt, 3))
+                for start, end, doubt in doc.user_data.get(DOUBTS, ())
+                if doubt >= _WORTH_KEEPING
+            ],
+        )
+        for doc in docs
+    ]
+
+
+def has_recogniser(nlp: Language) -> bool:
+    return any(isinstance(pipe, CrfRecogniser) for _, pipe in nlp.pipeline)
+
+
+def _with_marginals(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
+    """The whole pipeline, with a stop at its recogniser to note that one's doubts."""
+    recogniser = find_recogniser(teacher)
+    prediction = predict(teacher, list(map(teacher.make_doc, texts)))
+    tokens = prediction.tokens
+    recogniser.set_annotations(tokens.docs, prediction)
+    starts, ends = tokens.kept(IDX), tokens.kept(IDX) + tokens.kept(LENGTH)
+    columns = starts, ends, prediction.token_uncertainty()
+    doubts = list(zip(*(column.tolist() for column in columns), strict=True))
+    for doc, first, stop in zip(tokens.docs, tokens.offsets, tokens.offsets[1:], strict=False):
+        doc.user_data[DOUBTS] = doubts[first:stop]
+    done = teacher.pipe_names[: teacher.pipe_names.index(recogniser.name) + 1]
+    return teacher.pipe(tokens.docs, disable=done)
+
+
+class AnswerLines:
+    """The `Output` of a teacher's run: an `Answer` a line."""
+
+    suffix = "jsonl"
+
+    def annotate(self, nlp: Language, records: list[Record]) -> list[bytes | Failure]:
+        answers = ask(nlp, (record.text for record in records))
+        return [f"{json.dumps(a._asdict(), ensure_ascii=False)}\n".encode() for a in answers]
+
+    def write(self, pieces: Iterable[bytes], path: Path) -> None:
+        with path.open("wb") as file:
+            file.writelines(pieces)
+
+    def read_texts(self, path: Path) -> list[str]:
+        return [answer.text for answer in read_answers(path)]
+
+
+def read_answers(path: Path) -> Iterator[Answer]:
+    with path.open("rb") as lines:
+        for line in lines:
+            yield Answer(**json.loads(line))

@@ -1,0 +1,90 @@
+"""The model of a run, in a form that can be sent to a worker."""
+
+import warnings
+from collections.abc import Hashable
+from hashlib import sha256
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import spacy
+from spacy.language import Language
+
+from ..data.raw.texts import is_clutter
+from ..outputs import checksum
+from ..pipeline.loading import load_pipeline
+from ..runtime.errors import InputError
+from .findings import Findings
+
+
+class Model(Hashable, Protocol):
+    """It pickles, and a process loads it once."""
+
+    @property
+    def digest(self) -> str:
+        """Changes with anything that could change the answers."""
+
+    def has_digest(self, digest: str) -> bool:
+        """Whether a run that recorded this digest was begun with this model."""
+
+    def load(self) -> Language: ...
+
+
+class SavedPipeline(NamedTuple):
+    name: str  # installed, or an absolute path
+    digest: str
+    gpu_id: int
+
+    @classmethod
+    def find(cls, model: str, gpu_id: int = -1) -> "SavedPipeline":
+        name = model if spacy.util.is_package(model) else str(Path(model).absolute())
+        return cls(name, folder_digest(model), gpu_id)
+
+    def has_digest(self, digest: str) -> bool:
+        # Version 0.1.0 counted the clutter.
+        return digest == self.digest or digest == folder_digest(self.name, with_clutter=True)
+
+    def load(self) -> Language:
+        if folder_digest(self.name) != self.digest:
+            raise InputError(
+                f"{self.name}: a worker finds another model here than the one this run began with."
+            )
+        nlp = load_pipeline(self.name, self.gpu_id)
+        findings = Findings(nlp)
+        assigned = {what for name in nlp.pipe_names for what in nlp.get_pipe_meta(name).assigns}
+        # A user's own component need not say what it sets, so this is no error.
+        if not assigned & {"doc.ents", "doc.spans"}:
+            warnings.warn(
+                f"{self.name}: none of {nlp.pipe_names} says that it sets doc.ents or doc.spans.",
+                stacklevel=2,
+            )
+        elif unread := sorted(set(findings.groups) - {findings.key}):
+            read = "doc.ents" if findings.key is None else f'doc.spans["{findings.key}"]'
+            warnings.warn(
+                f"{self.name}: its entities are taken from {read}, and not from doc.spans{unread}. "
+                "To take those, save it without the components that find the others.",
+                stacklevel=2,
+            )
+        return nlp
+
+
+def protect_model(output: Path, model: str) -> None:
+    """A file more would change the model's digest, and be packaged with it."""
+    if output.resolve().is_relative_to(_folder(model).resolve()):
+        raise InputError(f"{output}: this is inside the model's folder. Write it somewhere else.")
+
+
+def _folder(model: str) -> Path:
+    return spacy.util.get_package_path(model) if spacy.util.is_package(model) else Path(model)
+
+
+def folder_digest(model: str, *, with_clutter: bool = False) -> str:
+    """Of the files' content, so that a copy elsewhere is the same model."""
+    folder = _folder(model)
+    if not folder.is_dir():
+        raise InputError(f"{model}: no such pipeline folder or installed pipeline.")
+    digest = sha256()
+    for path in sorted(folder.rglob("*")):
+        counts = with_clutter or not is_clutter(path.relative_to(folder))
+        if counts and path.is_file() and path.suffix != ".pyc":
+            digest.update(bytes.fromhex(checksum(path)))
+    return digest.hexdigest()

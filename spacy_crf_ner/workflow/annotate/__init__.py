@@ -1,0 +1,1 @@
+"""`annotate`: running a model over unlabelled text of any size, in parts."""

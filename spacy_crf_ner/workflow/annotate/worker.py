@@ -1,0 +1,116 @@
+"""Finishing one part. This process, a local worker and a Dask worker all call `finish_part`."""
+
+import os
+import threading
+from collections.abc import Iterable, Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...atomic import atomic_output
+from ...data.raw.parts import Part, PartReader
+from ...data.raw.texts import Failure, Record
+from ...teachers.saved_pipeline import Model
+from .folder import RunFolder
+from .formats import Output
+from .stream_runner import StreamRunner
+
+# A Dask worker may have several threads, and a memory zone is for one.
+_ONE_PART_AT_A_TIME = threading.Lock()
+
+
+class Job(NamedTuple):
+    model: Model
+    output: Output[Any]
+    path: Path  # of the folder: absolute, for workers that run elsewhere
+    text_key: str
+    force: bool = False  # whether it may replace another run, or a part that has changed
+
+    @property
+    def folder(self) -> RunFolder:
+        return RunFolder(self.path, self.output.suffix)
+
+
+class Outcome(NamedTuple):
+    part: int
+    failures: int
+    written: bool  # or else kept from an earlier run
+
+
+def finish_part(job: Job, part: Part) -> Outcome:
+    """Keep the part if it is whole and its failed records fail again. Otherwise write it."""
+    with _ONE_PART_AT_A_TIME:
+        failures = job.folder.verified_failures(part)
+        if failures is None:
+            failures = _adopt(job, part)
+        if failures is None:
+            job.folder.check_part_replaceable(part, force=job.force)
+        if failures is None or (failures and _any_recovers(job, part, failures)):
+            return Outcome(part.index, len(_write(job, part)), written=True)
+        return Outcome(part.index, len(failures), written=False)
+
+
+@lru_cache(maxsize=1)
+def load_once(model: Model) -> StreamRunner[Any]:
+    return StreamRunner(model.load())
+
+
+def _write(job: Job, part: Part) -> list[Failure]:
+    failures: list[Failure] = []
+
+    def pieces() -> Iterator[Any]:
+        for result in _annotate(job, _read(job, part)):
+            if isinstance(result, Failure):
+                failures.append(result)
+            else:
+                yield result
+
+    with atomic_output(job.folder.part_path(part)) as draft:
+        job.output.write(pieces(), draft)
+        files = {segment.name: index for index, segment in enumerate(part.segments)}
+        failures.sort(key=lambda failure: (files[failure.file], failure.line))
+        job.folder.write_receipt(part, draft, failures)
+    return failures
+
+
+def _any_recovers(job: Job, part: Part, failures: list[Failure]) -> bool:
+    """An exception's type does not tell a bad record from a bad moment, but a second try does."""
+    failed = set(map(_place, failures))
+    again = [item for item in _read(job, part) if _place(item) in failed]
+    return not all(isinstance(result, Failure) for result in _annotate(job, again))
+
+
+def _adopt(job: Job, part: Part) -> list[Failure] | None:
+    """Give a part with no checksum its receipt, if it holds each text that did not fail."""
+    path, failures = job.folder.part_path(part), job.folder.unverified_failures(part)
+    if failures is None:
+        return None
+    try:
+        texts = job.output.read_texts(path)
+    except Exception:  # Damage surfaces from json, zlib, msgpack or NumPy, each in its way.
+        return None
+    failed = set(map(_place, failures))
+    rest = [item for item in _read(job, part) if _place(item) not in failed]
+    if texts != [item.text if isinstance(item, Record) else None for item in rest]:
+        return None
+    job.folder.write_receipt(part, path, failures)
+    return failures
+
+
+def _annotate(job: Job, items: Iterable[Record | Failure]) -> Iterator[Any]:
+    runner = load_once(job.model)
+    return runner.run(items, partial(job.output.annotate, runner.nlp))
+
+
+def _read(job: Job, part: Part) -> Iterator[Record | Failure]:
+    return _reader(os.getpid()).read(part, job.text_key)
+
+
+@lru_cache(maxsize=1)
+def _reader(process: int) -> PartReader:
+    """One for each process: after a fork, two would share an open file's position."""
+    return PartReader()
+
+
+def _place(item: Record | Failure) -> tuple[str, int]:
+    return item.file, item.line

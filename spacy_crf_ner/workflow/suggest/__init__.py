@@ -1,0 +1,1 @@
+"""`suggest`: choosing the texts to label next."""

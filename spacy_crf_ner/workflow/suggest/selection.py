@@ -1,0 +1,76 @@
+"""The texts that would teach the model most for the time that it takes to label them."""
+
+import heapq
+import re
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from spacy.language import Language
+
+from ...data.raw.texts import Failure, Record
+from ...pipeline.inference import predict
+from ...pipeline.loading import find_recogniser
+from ...teachers import finds_only_terms
+from ...teachers.answers import DOUBTS, has_recogniser
+from ...teachers.findings import Findings
+from ..annotate.formats import entities_as_json
+from ..annotate.stream_runner import StreamRunner
+
+# Opening a text costs about as much as reading this many tokens, so the shortest do not always win.
+_OVERHEAD_TOKENS = 10
+_DIGIT = re.compile(r"\d")
+
+
+class Suggestion(NamedTuple):
+    doubt: float
+    record: Record
+    entities: list[dict[str, Any]]
+
+
+def choose_texts(
+    nlp: Language, items: Iterable[Record | Failure], count: int, labelled: Iterable[str] = ()
+) -> tuple[list[Suggestion], list[Failure]]:
+    """The `count` most doubtful, in that order, with no duplicates and none of `labelled`."""
+    assess = partial(_assess if has_recogniser(nlp) else _assess_teacher, nlp)
+    taken, failures = set(map(_duplicate_key, labelled)), []
+    best: list[tuple[float, int, Suggestion]] = []
+    for order, result in enumerate(StreamRunner[Suggestion](nlp).run(items, assess)):
+        if isinstance(result, Failure):
+            failures.append(result)
+        elif (key := _duplicate_key(result.record.text)) and key not in taken:
+            taken.add(key)
+            heapq.heappush(best, (result.doubt, -order, result))
+            if len(best) > count:
+                taken.remove(_duplicate_key(heapq.heappop(best)[2].record.text))
+    return [suggestion for *_, suggestion in sorted(best, reverse=True)], failures
+
+
+def _assess(nlp: Language, records: list[Record]) -> list[Suggestion]:
+    """Doubt is the number of tags that the model expects to get wrong, for each token read."""
+    prediction = predict(nlp, [nlp.make_doc(record.text) for record in records])
+    offsets, docs = prediction.tokens.offsets, prediction.tokens.docs
+    wrong_before = np.append(0, prediction.token_uncertainty().cumsum())
+    doubts = np.diff(wrong_before[offsets]) / (np.diff(offsets) + _OVERHEAD_TOKENS)
+    find_recogniser(nlp).set_annotations(docs, prediction)
+    as_json = partial(entities_as_json, findings=Findings(nlp))
+    return list(map(Suggestion, doubts.tolist(), records, map(as_json, docs)))
+
+
+def _assess_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
+    """With no probabilities, each different name counts as one tag to be checked."""
+    suggestions, findings = [], Findings(nlp)
+    for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
+        if DOUBTS in doc.user_data and not finds_only_terms(nlp):
+            wrong = sum(doubt for *_, doubt in doc.user_data[DOUBTS])
+        else:
+            wrong = len({entity.text.casefold() for entity in findings.spans(doc)})
+        doubt = wrong / (len(doc) + _OVERHEAD_TOKENS)
+        suggestions.append(Suggestion(doubt, record, entities_as_json(doc, findings)))
+    return suggestions
+
+
+def _duplicate_key(text: str) -> str:
+    """Texts that differ only in case, spacing or digits teach the same thing."""
+    return _DIGIT.sub("0", "".join(text.casefold().split()))

@@ -1,0 +1,52 @@
+import functools
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from spacy_crf_ner.data import read_docs
+from spacy_crf_ner.data.conversion import convert_corpus
+from spacy_crf_ner.data.docs import AlignOptions
+from spacy_crf_ner.data.notes import Notes
+from spacy_crf_ner.data.source import ReadOptions
+from spacy_crf_ner.languages import blank_pipeline
+
+
+@pytest.fixture(scope="session")
+def convert(tmp_path_factory):
+    """Convert a file's text, a list of JSONL records, or a dict of a folder's files."""
+    pipeline = functools.cache(blank_pipeline)
+
+    def run(content, lang="en", *, strict=False, by_sentence=False, spans_key=None, **reading):
+        aligning = {key: reading.pop(key) for key in ("align", "offsets", "ends") if key in reading}
+        folder = tmp_path_factory.mktemp("corpus")
+        if isinstance(content, list):
+            content = "".join(json.dumps(record) + "\n" for record in content)
+        files = content if isinstance(content, dict) else {"data": content}
+        for name, text in files.items():
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        nlp, notes, output = pipeline(lang), Notes(strict=strict), folder.with_suffix(".spacy")
+        convert_corpus(
+            folder if files is content else folder / "data",
+            output,
+            nlp,
+            notes,
+            reading=ReadOptions(**reading),
+            aligning=AlignOptions(**aligning),
+            by_sentence=by_sentence,
+            spans_key=spans_key,
+        )
+        docs = list(read_docs(output, nlp.vocab))
+        return SimpleNamespace(
+            docs=docs,
+            texts=[doc.text for doc in docs],
+            words=[[token.text for token in doc] for doc in docs],
+            ids=[doc.user_data.get("id") for doc in docs],
+            entities=[(ent.text, ent.label_) for doc in docs for ent in doc.ents],
+            unknown=[token.text for doc in docs for token in doc if not token.ent_iob],
+            outside=[token.text for doc in docs for token in doc if token.ent_iob_ == "O"],
+            notes="\n".join(notes.lines()).replace(f"{folder}/", ""),
+        )
+
+    return run
