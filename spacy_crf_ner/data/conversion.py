@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
@@ -14,10 +15,9 @@ from tqdm import tqdm
 from ..outputs import write_files
 from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
-from ..training.annotated_labels import ANNOTATED_LABELS_KEY
 from .dev_split import HeldOut, split_documents
 from .docbin import add_doc, empty_docbin
-from .docs import INCORRECT_SPANS_KEY, AlignOptions, make_doc
+from .docs import INCORRECT_SPANS_KEY, RESERVED_SPAN_KEYS, AlignOptions, make_doc
 from .merging import one_for_each_text
 from .notes import Notes
 from .offsets import resolve_offsets
@@ -90,17 +90,18 @@ def convert_corpus(
     """
     paths = [output_path, *(one.path for one in held_out)]
     _check_output_paths(paths)
-    if spans_key is not None:
-        for source in (input_path, *(one.source for one in held_out if one.source)):
-            _check_span_options(spans_key, source, paths)
+    for source in (input_path, *(one.source for one in held_out if one.source)):
+        _check_input(source, paths, spans_key, reading)
     reading = replace(reading, spans_key=spans_key)
     outputs = {path: Output(spans_key) for path in paths}
-    lang = nlp.lang or "xx"
-
-    def read(path: Path) -> Iterator[list[Record]]:
-        found = _settled(read_documents(path, reading, lang, notes), nlp, aligning, notes)
-        return (_records(document, lang, by_sentence, notes) for document in found)
-
+    read = partial(
+        read_records,
+        nlp=nlp,
+        notes=notes,
+        reading=reading,
+        aligning=aligning,
+        by_sentence=by_sentence,
+    )
     sets: Iterable[Iterable[Record]]
     if held_out:
         given = {one: [*chain.from_iterable(read(one.source))] for one in held_out if one.source}
@@ -127,9 +128,24 @@ def convert_corpus(
         if any(len(output.docbin) for output in outputs.values()):
             cause = "too few different documents to hold some out"
         raise InputError("\n".join([f"{input_path}: {cause}.", *notes.lines()]))
-    _note_lookalike_labels((label for out in outputs.values() for label in out.labels), notes)
+    note_lookalike_labels((label for out in outputs.values() for label in out.labels), notes)
     write_files({path: output.docbin.to_bytes() for path, output in outputs.items()}, force=force)
     return outputs
+
+
+def read_records(
+    path: Path,
+    nlp: Language,
+    notes: Notes,
+    *,
+    reading: ReadOptions,
+    aligning: AlignOptions,
+    by_sentence: bool = False,
+) -> Iterator[list[Record]]:
+    """The records of each document in a file or folder, ready for `make_doc`."""
+    lang = nlp.lang or "xx"
+    for document in _settled(read_documents(path, reading, lang, notes), nlp, aligning, notes):
+        yield _records(document, lang, by_sentence, notes)
 
 
 def _settled(
@@ -156,7 +172,7 @@ def _settled(
     yield from one_for_each_text(resolved, notes)
 
 
-def _note_lookalike_labels(labels: Iterable[str], notes: Notes) -> None:
+def note_lookalike_labels(labels: Iterable[str], notes: Notes) -> None:
     spellings: dict[str, str] = {}
     for label in labels:
         first = spellings.setdefault(normalize("NFKC", label).casefold().rstrip("."), label)
@@ -172,11 +188,20 @@ def _check_output_paths(paths: list[Path]) -> None:
         raise InputError(f"{paths[0]}: --dev-output, --test-output and OUT must differ.")
 
 
-def _check_span_options(spans_key: str, input_path: Path, paths: list[Path]) -> None:
-    if spans_key.strip() in ("", INCORRECT_SPANS_KEY, ANNOTATED_LABELS_KEY):
+def _check_input(
+    input_path: Path, outputs: list[Path], spans_key: str | None, reading: ReadOptions
+) -> None:
+    if spans_key is not None and spans_key.strip() in ("", *RESERVED_SPAN_KEYS):
         raise InputError(f'--spans-key: "{spans_key}" cannot name the group. The usual one is sc.')
-    for path in paths:
-        if path.resolve().is_relative_to(input_path.resolve()) and holds_only_docs(input_path):
+    if not holds_only_docs(input_path):
+        return
+    if spans_key is None and "spans" not in reading.fields:
+        raise InputError(
+            f"{input_path}: a .spacy file needs no converting, unless to a span group with "
+            "--spans-key."
+        )
+    for path in outputs:
+        if path.resolve().is_relative_to(input_path.resolve()):
             raise InputError(f"{path}: this would be part of the input. Give another name.")
 
 

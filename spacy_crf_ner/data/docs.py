@@ -15,6 +15,9 @@ from .source import excerpt
 from .token_edges import TokenEdges, tokenize
 
 INCORRECT_SPANS_KEY = "incorrect_spans"
+# `annotate` adds this empty span group to each Doc that it writes.
+PREDICTED_KEY = "crf_ner_predicted"
+RESERVED_SPAN_KEYS = (INCORRECT_SPANS_KEY, ANNOTATED_LABELS_KEY, PREDICTED_KEY)
 
 
 @dataclass(frozen=True)

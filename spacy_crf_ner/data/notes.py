@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from ..runtime.errors import InputError
 
 _PLACES_SHOWN = 5
+LIST_ALL_PLACES = " (--verbose lists all)"
 KEEP_EVERY_SPAN = "To keep every span, convert with --spans-key sc and use `init --preset spans`."
 
 
@@ -35,7 +36,7 @@ class Notes:
             lines.append(f"{self.counts[what]} x {what}")
             lines.extend(f"    {place}" for place in shown)
             if len(shown) < len(places):
-                lines.append(f"    and {len(places) - len(shown)} more (--verbose lists all)")
+                lines.append(f"    and {len(places) - len(shown)} more{LIST_ALL_PLACES}")
             if self.advice[what]:
                 lines.append(f"    {self.advice[what]}")
         return lines

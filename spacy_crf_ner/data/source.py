@@ -20,7 +20,6 @@ MAX_NESTING = 100
 # Not str.splitlines, which also breaks at characters that may be tokens, such as U+2028.
 _LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r\n?|\n|\Z)")
 _OTHER_FILES = {
-    ".spacy": "a .spacy file needs no converting, unless to a span group with --spans-key.",
     ".zip": "unpack this archive, and give its folder.",
     ".xlsx": "save this workbook as CSV.",
 }

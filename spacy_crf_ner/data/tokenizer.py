@@ -1,5 +1,6 @@
 """The tokenizer that training will use, from `--lang` or `--config`."""
 
+from copy import copy
 from pathlib import Path
 
 import spacy
@@ -7,7 +8,8 @@ from spacy.language import Language
 
 from ..languages import blank_pipeline
 from ..runtime.errors import InputError
-from ..runtime.text.fine_tokenizer import AdaptiveTokenizer
+from ..runtime.text.fine_tokenizer import AdaptiveTokenizer, FineTokenizer
+from ..runtime.text.tokenizers import UNSPACED_LANGUAGES
 
 
 def tokenizer_pipeline(lang: str | None, config_path: Path | None) -> Language:
@@ -32,3 +34,11 @@ def tokenizer_pipeline(lang: str | None, config_path: Path | None) -> Language:
     if isinstance(nlp.tokenizer, AdaptiveTokenizer):
         nlp.tokenizer.whole = frozenset()  # It will cut any word in which the gold has an edge.
     return nlp
+
+
+def with_finest_tokenizer(nlp: Language) -> Language:
+    """A shallow copy of the pipeline, whose tokenizer cuts wherever a span may end."""
+    characters = getattr(nlp.tokenizer, "characters", nlp.lang in UNSPACED_LANGUAGES)
+    finest = copy(nlp)
+    finest.tokenizer = FineTokenizer(nlp.vocab, characters=characters)
+    return finest

@@ -40,8 +40,8 @@ def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) ->
     """Each document in a file or below a folder. A record's offsets are still as written."""
     if unknown := options.fields.keys() - NAMES.keys():
         raise InputError(f'--fields: "{min(unknown)}" is none of {", ".join(NAMES)}.')
-    if options.spans_key is not None and holds_only_docs(path):
-        yield from read_spacy_docs(path, options.fields.get("spans", options.spans_key), notes)
+    if holds_only_docs(path):
+        yield from read_spacy_docs(path, options, notes)
         return
     # Where a file is one document, it is a record of its folder.
     bad_files, entities_in_files = BadRecords(notes), 0

@@ -1,4 +1,4 @@
-"""A .spacy file, whose entities and span group are to become one group."""
+"""A .spacy file as records. Its entities and one span group are read together."""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,10 +9,10 @@ from spacy.vocab import Vocab
 from ...training.annotated_labels import ANNOTATED_LABELS_KEY
 from ...training.lost_spans import lost_spans
 from ..docbin import read_docs
-from ..docs import INCORRECT_SPANS_KEY
+from ..docs import INCORRECT_SPANS_KEY, PREDICTED_KEY, RESERVED_SPAN_KEYS
 from ..notes import Notes
 from ..records import Mention, Record
-from ..source import excerpt
+from ..source import ReadOptions, excerpt
 
 
 def holds_only_docs(path: Path) -> bool:
@@ -20,13 +20,18 @@ def holds_only_docs(path: Path) -> bool:
     return {file.suffix for file in files if file.is_file()} == {".spacy"}
 
 
-def read_spacy_docs(path: Path, group: str, notes: Notes) -> Iterator[Record]:
+def read_spacy_docs(path: Path, options: ReadOptions, notes: Notes) -> Iterator[Record]:
+    group = options.fields.get("spans", options.spans_key or "")
     for number, doc in enumerate(read_docs(path, Vocab()), 1):
         where = f"{path} (document {number})"
         for key, spans in doc.spans.items():
-            if spans and key not in (group, INCORRECT_SPANS_KEY, ANNOTATED_LABELS_KEY):
+            if spans and key not in (group, *RESERVED_SPAN_KEYS):
                 notes.warn(f"span group {excerpt(key)}, not read (see --fields spans=NAME)", where)
-        yield _record(doc, group, where, notes)
+        record = _record(doc, group, where, notes)
+        # As in JSON, naming the field says that a person has checked it.
+        if PREDICTED_KEY in doc.spans and "spans" not in options.fields:
+            record.status = "pending"
+        yield record
 
 
 def _record(doc: Doc, group: str, where: str, notes: Notes) -> Record:
