@@ -162,7 +162,7 @@ def _convert_inputs(
     if encoded is not None:
         shim: CrfShim = wrapper.shims[0]  # type: ignore[assignment]
         encoded = xp2torch(encoded, device=shim.device).float().requires_grad_(is_train)
-    return ArgsKwargs((features,), {"encoded": encoded, "noise": options}), _encoder_gradient
+    return ArgsKwargs((features,), {"encoded": encoded, "options": options}), _encoder_gradient
 
 
 def _encoder_gradient(gradients: ArgsKwargs) -> Any:
