@@ -25,7 +25,12 @@ spacy_app.add_typer(app)
 
 def echo(message: object, *, err: bool = False) -> None:
     """Print a line, with any setting that it names spelled as an option."""
-    typer.echo(spell_options(str(message), _all_options()), err=err)
+    typer.echo(with_options(message), err=err)
+
+
+def with_options(message: object) -> str:
+    """The message as the command line prints it."""
+    return spell_options(str(message), _all_options())
 
 
 @functools.cache
@@ -49,7 +54,7 @@ def plain_errors() -> Iterator[None]:
 
 
 def _format_warning(message: object, *_: object) -> str:
-    return f"Warning: {spell_options(str(message), _all_options())}\n"
+    return f"Warning: {with_options(message)}\n"
 
 
 def command(run: Callable[..., None]) -> Callable[..., None]:

@@ -33,8 +33,7 @@ def calibrate(
 
     At threshold 0 it changes no entity. Do not use the training data for this.
     """
-    from ..data import read_docs
-    from ..evaluation.data_check import require_span_group
+    from ..data import read_annotated
     from ..pipeline.loading import check_replaceable, find_recogniser, load_pipeline
     from ..workflow import calibration
     from ..workflow.saving import check_version, save_pipeline
@@ -42,10 +41,10 @@ def calibrate(
     check_version(version)
     check_replaceable(output)
     nlp = load_pipeline(model, gpu_id)
-    gold = list(read_docs(dev, nlp.vocab))
-    if spans_key := find_recogniser(nlp).spans_key:
-        require_span_group(gold, dev, spans_key)
-    result = calibration.calibrate(nlp, progress(gold))
+    gold = read_annotated(dev, nlp, find_recogniser(nlp).spans_key)
+    if gold.notes:
+        echo("\n  ".join([f"Notes on {dev}", *gold.notes]), err=True)
+    result = calibration.calibrate(nlp, progress(gold.docs))
     if nlp.meta.get("performance"):
         nlp.meta.setdefault("performance_split", "dev")
     with output_folder(output, force=force) as draft:

@@ -1,14 +1,16 @@
 """`spacy crf-ner check`"""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from spacy.util import load_config
+from spacy.tokens import Span
 from typer import Option
 
-from ..runtime.errors import InputError
 from ._app import command, echo
 from ._shared import GoldData, GpuId, progress
+
+if TYPE_CHECKING:
+    from ..workflow.check import CheckResult
 
 _CASES_SHOWN = 10
 
@@ -39,88 +41,58 @@ def check(
     gpu_id: GpuId = -1,
 ) -> None:
     """Look for faults in annotated data before you train on it."""
-    from ..data import read_docs, tokenizer_pipeline
-    from ..evaluation.data_check import (
-        check_data,
-        in_context,
-        refuse_spans_only,
-        require_span_group,
-        set_aside_stalling,
-        span_groups,
-        where,
-    )
-    from ..evaluation.label_errors import rank_label_errors
-    from ..pipeline.loading import find_recogniser, load_pipeline
-    from ..training.span_gold import MAX_DEPTH
+    from ..workflow.check import check_corpus
 
-    if [lang, config, model].count(None) != 2:
-        raise InputError(
-            "pass one of --lang (such as en, or xx for any language), --config and --model, "
-            "to say which tokenizer training will use."
-        )
-    nlp = tokenizer_pipeline(lang, config) if model is None else load_pipeline(model, gpu_id)
-    docs = list(progress(read_docs(data, nlp.vocab)))
-    if not docs:
-        raise InputError(f"{data}: it holds no document.")
-    settings = load_config(config) if config else nlp.config
-    rejected_keys, block = _rejected_span_keys(settings), _span_settings(settings)
-    own_key = find_recogniser(nlp).spans_key if model else block.get("spans_key")
-    if model and spans_key not in (None, own_key):
-        raise InputError(f'{model}: it does not write doc.spans["{spans_key}"]. Drop --spans-key.')
-    spans_key = spans_key or own_key
-    dev_docs = None if dev is None else list(read_docs(dev, nlp.vocab))
-    for path, given in ((data, docs), (dev, dev_docs)):
-        if path and given and spans_key:
-            require_span_group(given, path, spans_key)
-        elif path and given:
-            refuse_spans_only(given, path, rejected_keys)
-    docs, warnings = set_aside_stalling(nlp, docs)
-    result = check_data(nlp, docs, dev_docs, spans_key, block.get("max_depth", MAX_DEPTH))
-    for key, count in () if spans_key else span_groups(docs, rejected_keys).most_common(1):
-        if count > result.labels.total():
-            warnings.append(
-                f'this is a check of doc.ents, which crf_ner learns. doc.spans["{key}"] holds '
-                f"{count} spans: check those with --spans-key {key}."
-            )
-    echo(f"{data}: {len(docs)} documents, {result.tokens} tokens, {result.labels.total()} entities")
-    for label, count in result.labels.most_common():
-        echo(f"  {label}: {count}")
-    for relation, count in result.nesting.most_common():
-        echo(f"  {count} spans ({count / result.labels.total():.1%}) {relation}.")
-    if spans_key and not result.nesting:
-        echo("  No spans overlap, so crf_ner could learn them too.")
-    if result.unknown_tokens:
-        echo(f"  {result.unknown_tokens} tokens are not annotated, and count as unknown.")
-    for warning in warnings + result.warnings:
+    result = check_corpus(
+        data,
+        lang=lang,
+        config=config,
+        model=model,
+        dev=dev,
+        spans_key=spans_key,
+        gpu_id=gpu_id,
+        progress=progress,
+    )
+    _print_summary(result)
+    for warning in result.warnings:
         echo(f"\nWarning: {warning}")
-    for title, advice, cases in result.findings:
+    for title, advice, cases in result.checks.findings:
         echo(f"\n{title}: {len(cases)}. {advice}" if cases else f"\n{title}: none")
         for case in cases if verbose else cases[:_CASES_SHOWN]:
             echo(f"  {case}")
         if len(cases) > _CASES_SHOWN and not verbose:
             echo(f"  and {len(cases) - _CASES_SHOWN} more (--verbose lists all)")
-    if model is not None:
-        suspects = rank_label_errors(nlp, progress(docs))
-        echo(f"\nLikely label errors: {len(suspects)}. The least probable gold readings:")
-        for probability, index, stretch, gold, predicted in suspects[:top]:
-            echo(f"  {probability:.1e}  {where(docs[index], index)}: {in_context(stretch)}")
-            echo(f"           gold: {_reading(gold)}; model: {_reading(predicted)}")
+    _print_label_errors(result, top)
 
 
-def _rejected_span_keys(config: dict[str, Any]) -> set[str]:
-    """The span groups that training does read: the one that `convert` writes, and the config's."""
-    from ..data.docs import INCORRECT_SPANS_KEY
+def _print_summary(result: "CheckResult") -> None:
+    data, checks = result.data, result.checks
+    entities = checks.labels.total()
+    echo(f"{data.path}: {len(data.docs)} documents, {checks.tokens} tokens, {entities} entities")
+    for label, count in checks.labels.most_common():
+        echo(f"  {label}: {count}")
+    for relation, count in checks.nesting.most_common():
+        echo(f"  {count} spans ({count / entities:.1%}) {relation}.")
+    if result.spans_key and not checks.nesting:
+        echo("  No spans overlap, so crf_ner could learn them too.")
+    if checks.unknown_tokens:
+        echo(f"  {checks.unknown_tokens} tokens are not annotated, and count as unknown.")
+    for read in (data, result.dev):
+        if read and read.notes:
+            echo("\n  ".join([f"\nNotes on {read.path}", *read.notes]))
 
-    components = config.get("components", {}).values()
-    return {INCORRECT_SPANS_KEY, *(block.get("incorrect_spans_key") for block in components)}
+
+def _print_label_errors(result: "CheckResult", top: int) -> None:
+    from ..evaluation.data_check import in_context
+
+    if result.label_errors is None:
+        return
+    places = result.data.short_places
+    echo(f"\nLikely label errors: {len(result.label_errors)}. The least probable gold readings:")
+    for probability, index, span, gold, predicted in result.label_errors[:top]:
+        echo(f"  {probability:.1e}  {places[index]}: {in_context(span)}")
+        echo(f"           gold: {_listed(gold)}; model: {_listed(predicted)}")
 
 
-def _span_settings(config: dict[str, Any]) -> dict[str, Any]:
-    """Those of the config's last `crf_spans`, if it has one."""
-    blocks = reversed(config.get("components", {}).values())
-    found = ({"spans_key": "sc", **b} for b in blocks if b.get("factory") == "crf_spans")
-    return next(found, {})
-
-
-def _reading(spans: list[Any]) -> str:
+def _listed(spans: list[Span]) -> str:
     return ", ".join(f"{span.text!r} {span.label_}" for span in spans) or "no entity"

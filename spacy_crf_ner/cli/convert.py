@@ -143,7 +143,7 @@ def convert(
     )
     for path, output in outputs.items():
         echo("\n".join([f"Wrote {path}", *output.summary()]))
-    if lines := notes.lines(every_place=verbose):
+    if lines := notes.lines(verbose=verbose):
         echo("\n  ".join(["Notes", *lines]))
 
 

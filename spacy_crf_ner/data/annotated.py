@@ -23,7 +23,8 @@ from .source import ReadOptions
 from .tokenizer import with_finest_tokenizer
 
 CONVERT_FIRST = "For these options, run `spacy crf-ner convert` first, and use its .spacy file."
-_SETTING = re.compile(r"`[a-z_]+=| --[a-z]")
+_SETTING = re.compile(r"`[a-z_]+=")
+_POINTER_TO_SETTING = re.compile(r" \([^()`]*`[a-z_]+=[^`]*`\)")
 _USUAL_SPANS_KEY = "sc"
 
 
@@ -41,7 +42,7 @@ class AnnotatedData:
     def caveats(self) -> list[str]:
         """The notes without their details, to be shown beside a score."""
         headings = (line for line in self.notes if line != CONVERT_FIRST and line[0] != " ")
-        return [f"{self.path.name}: {heading}" for heading in headings]
+        return [f"{self.path.name}: {_POINTER_TO_SETTING.sub('', heading)}" for heading in headings]
 
     @property
     def short_places(self) -> list[str]:
@@ -97,8 +98,8 @@ def _check_span_groups(
         advice = "It has no entities either."
         for key, _ in groups.most_common(1):
             advice = (
-                f'Copy doc.spans["{key}"] with `spacy crf-ner convert`, `spans_key="{spans_key}"` '
-                f'and `fields="spans={key}"`, or pass `spans_key="{key}"` to `check` and `init`.'
+                f'Copy doc.spans["{key}"] by converting with `spans_key="{spans_key}"` and '
+                f'`fields={{"spans": "{key}"}}`, or pass `spans_key="{key}"` to `check` and `init`.'
             )
         raise InputError(
             f'{path}: crf_spans learns from doc.spans["{spans_key}"], which no Doc has. {advice}'
@@ -144,9 +145,9 @@ def _take_docs(
         inner_count += len(inner)
     if inner_count:
         data.notes.append(
-            f'{inner_count:,} spans of doc.spans["{_USUAL_SPANS_KEY}"] are not in doc.ents. '
-            + (spans_advice or "Only crf_spans learns those.")
+            f'{inner_count:,} spans of doc.spans["{_USUAL_SPANS_KEY}"] are not in doc.ents.'
         )
+        data.notes.append(f"    {spans_advice or 'Only crf_spans learns those.'}")
     if unknown := sum(not token.ent_iob for doc in docs if not lost_spans(doc) for token in doc):
         data.notes.append(
             f"{unknown:,} tokens are unknown. The score cannot count spans lost there."

@@ -185,20 +185,22 @@ def _check_output_paths(paths: list[Path]) -> None:
         if path.suffix != ".spacy" or path.is_dir():
             raise InputError(f"{path}: the output must be a file whose name ends in .spacy.")
     if len({path.resolve() for path in paths}) < len(paths):
-        raise InputError(f"{paths[0]}: --dev-output, --test-output and OUT must differ.")
+        raise InputError(f"{paths[0]}: `dev_output=...`, `test_output=...` and OUT must differ.")
 
 
 def _check_input(
     input_path: Path, outputs: list[Path], spans_key: str | None, reading: ReadOptions
 ) -> None:
     if spans_key is not None and spans_key.strip() in ("", *RESERVED_SPAN_KEYS):
-        raise InputError(f'--spans-key: "{spans_key}" cannot name the group. The usual one is sc.')
+        raise InputError(
+            f'`spans_key=...`: "{spans_key}" cannot name the group. The usual one is sc.'
+        )
     if not holds_only_docs(input_path):
         return
     if spans_key is None and "spans" not in reading.fields:
         raise InputError(
             f"{input_path}: a .spacy file needs no converting, unless to a span group with "
-            "--spans-key."
+            "`spans_key=...`."
         )
     for path in outputs:
         if path.resolve().is_relative_to(input_path.resolve()):
@@ -231,4 +233,4 @@ def _note_other_labels(
 ) -> None:
     for entity in entities:
         if entity.label_ not in labels:
-            notes.warn(f"{entity.label_} entity, kept though not in --annotated-labels", where)
+            notes.warn(f"{entity.label_} entity, kept though not in `annotated_labels=...`", where)

@@ -113,7 +113,7 @@ class _Aligner:
         for written in annotated:
             mention = self.edges.trimmed(written)
             if mention.start >= mention.end:
-                self.notes.warn("span with no text, skipped (see --ends)", self.where(written))
+                self.notes.warn("span with no text, skipped (see `ends=...`)", self.where(written))
                 continue
             if mention != written:
                 self.notes.warn("span with whitespace at its edge, trimmed", self.where(written))
@@ -135,7 +135,7 @@ class _Aligner:
         ):
             tokens, outcome = range(words[0], words[-1] + 1), "contracted"
         else:
-            tokens, outcome = range(0), "its tokens left unknown (see --align)"
+            tokens, outcome = range(0), "its tokens left unknown (see `align=...`)"
         self.notes.warn(f"span with an edge inside a token, {outcome}", self.where(mention))
         # A token that is partly an entity is never taught as O.
         self.unplaced.update(touched)

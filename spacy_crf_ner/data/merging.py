@@ -14,7 +14,7 @@ FURTHER_ANNOTATION = "further annotation of a task, not read"
 _EMPTY_ANN_ADVICE = "If a text has no entities, put a line such as #<tab>checked in its .ann file."
 _PENDING_ADVICE = (
     "Each has only a model's suggestions, or is in the unlabelled rest of a project. If a person "
-    "has checked them all, convert with the name of their field, as in --fields spans={}."
+    "has checked them all, convert with the name of their field, as in "
 )
 
 
@@ -62,7 +62,8 @@ def _note_pending(record: Record, notes: Notes, *, kept: bool) -> None:
         notes.warn(f"task with no submitted annotation, {outcome}", record.where)
     else:
         what = f"text that no person is known to have annotated, {outcome}"
-        advice = _PENDING_ADVICE.format("ents" if record.format == "spacy" else "label")
+        field = "ents" if record.format == "spacy" else "label"
+        advice = f'{_PENDING_ADVICE}`fields={{"spans": "{field}"}}`.'
         advice = _EMPTY_ANN_ADVICE if record.format == "brat" else advice
         notes.warn(what, record.where, advice=advice)
 

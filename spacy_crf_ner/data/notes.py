@@ -5,8 +5,10 @@ from collections import Counter, defaultdict
 from ..runtime.errors import InputError
 
 _PLACES_SHOWN = 5
-LIST_ALL_PLACES = " (--verbose lists all)"
-KEEP_EVERY_SPAN = "To keep every span, convert with --spans-key sc and use `init --preset spans`."
+LIST_ALL_PLACES = " (`verbose=True` lists all)"
+KEEP_EVERY_SPAN = (
+    'To keep every span, convert with `spans_key="sc"` and use `spacy crf-ner init --preset spans`.'
+)
 
 
 class Notes:
@@ -26,13 +28,13 @@ class Notes:
     def warn(self, what: str, where: str, count: int = 1, *, advice: str = "") -> None:
         """Count something that changes or loses annotation, or refuse it if strict."""
         if count and self.strict:
-            raise InputError(f"{where}: --strict forbids this: {what}. {advice}".rstrip())
+            raise InputError(f"{where}: `strict=True` forbids this: {what}. {advice}".rstrip())
         self.inform(what, where, count, advice=advice)
 
-    def lines(self, *, every_place: bool = False) -> list[str]:
+    def lines(self, *, verbose: bool = False) -> list[str]:
         lines = []
         for what, places in self.places.items():
-            shown = places if every_place else places[:_PLACES_SHOWN]
+            shown = places if verbose else places[:_PLACES_SHOWN]
             lines.append(f"{self.counts[what]} x {what}")
             lines.extend(f"    {place}" for place in shown)
             if len(shown) < len(places):

@@ -48,7 +48,7 @@ class OffsetConvention(NamedTuple):
 
     @property
     def option(self) -> str:
-        """The value of --offsets that chooses this."""
+        """The value of the `offsets` setting that chooses this."""
         return "crlf-as-one" if self.line_ends == CRLF_AS_ONE else self.unit.split()[0]
 
 

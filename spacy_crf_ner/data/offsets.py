@@ -76,7 +76,7 @@ def resolve_offsets(
             unpenalized = _best(record_scores)[0]
             fits_better = record_scores[unpenalized] > record_scores[best]
             if fits_better and totals[unpenalized] > usual_total:
-                what = f"record whose offsets may count {unpenalized} (see --offsets)"
+                what = f"record whose offsets may count {unpenalized} (see `offsets=...`)"
                 notes.warn(what, record.where)
         moved = options.offsets == "auto" and scorer.read(best) != scorer.read(conventions[0])
         with bad_records.skip_on_error():
@@ -107,7 +107,9 @@ def _candidates(
     """The conventions that the options allow, the expected one first."""
     conventions = possible_conventions(records, has_bom)
     if options.offsets == TOKENS and (bare := [r for r in records if not r.tokens]):
-        raise InputError(f"{bare[0].where}: --offsets tokens needs a list of tokens in the record.")
+        raise InputError(
+            f'{bare[0].where}: `offsets="tokens"` needs a list of tokens in the record.'
+        )
     if options.offsets != "auto":
         named = [c for c in conventions if options.offsets in (c.option, c.unit)]
         named = [c for c in named if not (options.offsets == CHARACTERS and c.line_ends)]
@@ -199,15 +201,15 @@ def _resolve_tie(
         return
     known_unit = record.convention.unit if record.convention else None
     if best.inclusive != rival.inclusive:
-        choices = ["--ends inclusive" if c.inclusive else "--ends exclusive" for c in (best, rival)]
+        choices = [f'`ends="{"inclusive" if c.inclusive else "exclusive"}"`' for c in (best, rival)]
     elif options.offsets != "auto":
         return
     elif best.option == rival.option or (best.unit == known_unit and best.line_ends != CRLF_AS_ONE):
-        what = f"record read as counting {best}, though {rival} fit too (see --offsets)"
+        what = f"record read as counting {best}, though {rival} fit too (see `offsets=...`)"
         notes.warn(what, record.where)
         return
     else:
-        choices = [f"--offsets {c.option}" for c in (best, rival)]
+        choices = [f'`offsets="{c.option}"`' for c in (best, rival)]
     raise InputError(
         f"{record.where}: a span is {words[0]} if offsets count {best}, but {words[1]} if they "
         f"count {rival}, and nothing in the file tells which. Pass {' or '.join(choices)}."

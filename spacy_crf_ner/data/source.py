@@ -71,16 +71,16 @@ def read_text(path: Path, encoding: str) -> str:
     try:
         text = _read_bytes(path).decode(encoding)
     except LookupError:
-        raise InputError(f'--encoding: there is no text encoding "{encoding}".') from None
+        raise InputError(f'`encoding=...`: there is no text encoding "{encoding}".') from None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
             f"{path}:{line}: this is not {encoding} text. Name the file's encoding "
-            "with --encoding, such as cp1252, gb18030 or utf-16."
+            "with `encoding=...`, such as cp1252, gb18030 or utf-16."
         ) from None
     # Text copied from a database may hold a stray NUL. In UTF-16 they are every other byte.
     if text.count("\0") > 1 + len(text) // 10:
-        raise InputError(f"{path}: this is a binary file, or it needs --encoding utf-16.")
+        raise InputError(f'{path}: this is a binary file, or it needs `encoding="utf-16"`.')
     return text
 
 

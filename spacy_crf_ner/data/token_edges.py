@@ -40,7 +40,7 @@ class TokenEdges:
 
 def check_length(record: Record) -> None:
     if len(record.text) > MAX_CHARACTERS:
-        advice = "Pass --by-sentence" if len(record.sentence_starts) > 1 else "Split it"
+        advice = "Pass `by_sentence=True`" if len(record.sentence_starts) > 1 else "Split it"
         raise InputError(
             f"{record.where}: this text has {len(record.text):,} characters, "
             f"and the limit is {MAX_CHARACTERS:,}. {advice}."

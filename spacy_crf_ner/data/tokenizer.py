@@ -1,4 +1,4 @@
-"""The tokenizer that training will use, from `--lang` or `--config`."""
+"""The tokenizer that training will use, from a language or a config."""
 
 from copy import copy
 from pathlib import Path
@@ -12,24 +12,24 @@ from ..runtime.text.fine_tokenizer import AdaptiveTokenizer, FineTokenizer
 from ..runtime.text.tokenizers import UNSPACED_LANGUAGES
 
 
-def tokenizer_pipeline(lang: str | None, config_path: Path | None) -> Language:
+def tokenizer_pipeline(lang: str | None, config: str | Path | None) -> Language:
     """A pipeline with only a tokenizer: that of the language, or of the config's [nlp] block."""
-    if lang is not None and config_path is None:
+    if lang is not None and config is None:
         return blank_pipeline(lang)
-    if lang is not None or config_path is None:
+    if lang is not None or config is None:
         raise InputError(
-            "pass either --lang (such as en, or xx for any language) or --config, "
+            "pass either `lang=...` (such as en, or xx for any language) or `config=...`, "
             "to say which tokenizer training will use."
         )
     try:
-        block = spacy.util.load_config(config_path, interpolate=True).get("nlp", {})
+        block = spacy.util.load_config(config, interpolate=True).get("nlp", {})
         if not block.get("lang"):
             raise ValueError("it has no [nlp] block with a lang.")
         settings = {"tokenizer": block["tokenizer"]} if "tokenizer" in block else {}
         nlp = spacy.blank(block["lang"], config={"nlp": settings})
     except Exception as error:  # A registered tokenizer may raise anything.
         raise InputError(
-            f"{config_path}: cannot build this config's tokenizer: {str(error).strip()}"
+            f"{config}: cannot build this config's tokenizer: {str(error).strip()}"
         ) from None
     if isinstance(nlp.tokenizer, AdaptiveTokenizer):
         nlp.tokenizer.whole = frozenset()  # It will cut any word in which the gold has an edge.

@@ -22,16 +22,11 @@ from ..runtime.text.tokenizers import WORDS_FOR_CHARACTERS, bypassing_characters
 from ..runtime.text.tokens import Tokens
 from ..training.alignment import Alignment
 from ..training.annotated_labels import ANNOTATED_LABELS_KEY, partly_annotated_segments
-from ..training.gold import gold_entities, known_outside, unknown_tokens
+from ..training.gold import gold_entities, unknown_tokens
 from ..training.span_gold import MAX_DEPTH, too_deep
 from .nesting import count_nesting
 
 RARE_BELOW = 50
-_NO_OUTSIDE = (
-    "the data has entities, but no token marked as outside (O). Nothing teaches the model what is "
-    "not an entity, so it will find them everywhere. Mark the other tokens O in texts that are "
-    "fully annotated, or set components.crf_ner.coverage to the share of entities that are marked."
-)
 
 
 class Finding(NamedTuple):
@@ -45,7 +40,6 @@ class DataCheck(NamedTuple):
     unknown_tokens: int
     labels: Counter[str]
     findings: list[Finding]
-    warnings: list[str]
     nesting: Counter[str]
 
 
@@ -57,7 +51,7 @@ def refuse_spans_only(docs: Sequence[Doc], source: Path, rejected_keys: Collecti
         raise InputError(
             f'{source}: its {count} annotated spans are only in doc.spans["{key}"], and '
             "crf_ner learns from doc.ents, which is empty. crf_spans learns from that group: pass "
-            f"--spans-key {key}, here and to `init --preset spans`. Or copy the spans over, with "
+            f'`spans_key="{key}"`. Or copy the spans over, with '
             f'doc.set_ents(spacy.util.filter_spans(doc.spans["{key}"])).'
         )
 
@@ -68,7 +62,7 @@ def require_span_group(docs: Sequence[Doc], source: Path, spans_key: str) -> Non
         raise InputError(
             f'{source}: crf_spans learns from doc.spans["{spans_key}"], which no Doc has. Convert '
             f"the data, or this very file, with `spacy crf-ner convert --spans-key {spans_key}`"
-            + (f", or pass --spans-key {others}." if others else ".")
+            + (f", or pass `spans_key={others}`." if others else ".")
         )
 
 
@@ -94,8 +88,15 @@ def check_data(
     dev: Sequence[Doc] | None,
     spans_key: str | None = None,
     max_depth: int = MAX_DEPTH,
+    *,
+    places: Sequence[str] = (),
+    dev_places: Sequence[str] = (),
 ) -> DataCheck:
-    """Of `doc.ents`, or with `spans_key` of that group, as `crf_spans` reads it."""
+    """Check `doc.ents`, or with `spans_key` that group, as `crf_spans` reads it.
+
+    The findings name each Doc by its place, or else by its number.
+    """
+    places = places or _numbered(docs)
     entities = [entities_of(doc, spans_key) for doc in docs]
     alignment = Alignment(
         [make_example(nlp, doc) for doc in docs],
@@ -109,7 +110,7 @@ def check_data(
     )
 
     def listed(which: np.ndarray) -> list[str]:
-        return list(_described(tokens, gold.original.select(which)))
+        return list(_described(tokens, gold.original.select(which), places))
 
     findings = [
         Finding(
@@ -133,7 +134,9 @@ def check_data(
             listed(crossing),
         ),
         Finding(
-            "Duplicate texts", "Each counts once more in training.", _duplicates(docs, entities)
+            "Duplicate texts",
+            "Each counts once more in training.",
+            _duplicates(docs, entities, places),
         ),
         Finding(
             "Strings labelled in different ways",
@@ -142,15 +145,19 @@ def check_data(
         ),
     ]
     if spans_key is not None:
-        findings += _span_findings(docs, spans_key, max_depth)
+        findings += _span_findings(docs, places, spans_key, max_depth)
     if bypassing := bypassing_characters(nlp, docs):
-        cases = [where(docs[index], index) for index in bypassing]
+        cases = [places[index] for index in bypassing]
         findings.insert(0, Finding("Docs split into words", WORDS_FOR_CHARACTERS, cases))
     if dev is not None:
         dev_labels = (span.label_ for doc in dev for span in entities_of(doc, spans_key))
         unlearned = Counter(label for label in dev_labels if label not in labels)
         findings += [
-            Finding("Train/dev leakage", "These flatter the dev score.", _leaked(docs, dev)),
+            Finding(
+                "Train/dev leakage",
+                "These flatter the dev score.",
+                _leaked(docs, places, dev, dev_places or _numbered(dev)),
+            ),
             Finding(
                 "Labels only in the dev data",
                 "The model cannot learn them.",
@@ -159,35 +166,40 @@ def check_data(
         ]
     if spans_key is None:
         unknown = tokens.all(ENT_IOB) == IOB_MISSING
-        warnings = [_NO_OUTSIDE] if labels and not known_outside(alignment).any() else []
     else:
-        unknown, warnings = unknown_tokens(tokens, spans_key), []
+        unknown = unknown_tokens(tokens, spans_key)
     size = int(tokens.doc_starts[-1])
-    return DataCheck(size, int(unknown.sum()), labels, findings, warnings, count_nesting(entities))
+    return DataCheck(size, int(unknown.sum()), labels, findings, count_nesting(entities))
 
 
-def _span_findings(docs: Sequence[Doc], spans_key: str, max_depth: int) -> list[Finding]:
+def _span_findings(
+    docs: Sequence[Doc], places: Sequence[str], spans_key: str, max_depth: int
+) -> list[Finding]:
     return [
         Finding(
             "Spans nested too deep",
             f"crf_spans lays at most max_depth ({max_depth}) spans of one label over a token. "
             "These cannot be learned, and count as missed.",
             [
-                f"{where(doc, index)}: {span.label_}: {in_context(span)}"
-                for index, doc in enumerate(docs)
+                f"{place}: {span.label_}: {in_context(span)}"
+                for doc, place in zip(docs, places, strict=True)
                 for span in too_deep(doc, spans_key, max_depth)
             ],
         ),
         Finding(
             f'Docs with no doc.spans["{spans_key}"]',
             "They count as not annotated. An empty group says that a Doc has no spans.",
-            [where(doc, i) for i, doc in enumerate(docs) if doc and spans_key not in doc.spans],
+            [places[index] for index, doc in enumerate(docs) if spans_key not in doc.spans],
         ),
     ]
 
 
 def where(doc: Doc, index: int) -> str:
     return f"doc {index + 1}" + (f" (id {doc.user_data['id']})" if "id" in doc.user_data else "")
+
+
+def _numbered(docs: Sequence[Doc]) -> list[str]:
+    return [f"doc {number}" for number in range(1, len(docs) + 1)]
 
 
 def in_context(span: Span) -> str:
@@ -200,35 +212,39 @@ def _one_line(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
-def _described(tokens: Tokens, spans: SpanArrays) -> Iterator[str]:
+def _described(tokens: Tokens, spans: SpanArrays, places: Sequence[str]) -> Iterator[str]:
     for index, (start, end, label) in zip(tokens.doc_of(spans.starts), spans.tuples(), strict=True):
         doc, offset = tokens.docs[index], int(tokens.doc_starts[index])
         span = Span(doc, start - offset, end - offset, label)
-        yield f"{where(doc, index)}: {span.label_}: {in_context(span)}"
+        yield f"{places[index]}: {span.label_}: {in_context(span)}"
 
 
-def _duplicates(docs: Sequence[Doc], entities: list[list[Span]]) -> list[str]:
+def _duplicates(
+    docs: Sequence[Doc], entities: list[list[Span]], places: Sequence[str]
+) -> list[str]:
     by_text = defaultdict(list)
     for index, doc in enumerate(docs):
         by_text[text_key(doc.text)].append(index)
     cases = []
     for indices in sorted(by_text.values(), key=len, reverse=True):
-        if len(indices) > 1 and len(docs[indices[0]]):
-            readings = {tuple((text_key(e.text), e.label) for e in entities[i]) for i in indices}
-            places = ", ".join(where(docs[index], index) for index in indices[:3])
+        if len(indices) > 1:
+            annotations = {tuple((text_key(e.text), e.label) for e in entities[i]) for i in indices}
+            listed = ", ".join(places[index] for index in indices[:3])
             cases.append(
-                f"{len(indices)} times{', labelled differently' if len(readings) > 1 else ''}: "
-                f"{places}{', ...' if len(indices) > 3 else ''}: "
+                f"{len(indices)} times{', labelled differently' if len(annotations) > 1 else ''}: "
+                f"{listed}{', ...' if len(indices) > 3 else ''}: "
                 f"{_one_line(docs[indices[0]].text[:60])}"
             )
     return cases
 
 
-def _leaked(docs: Sequence[Doc], dev: Sequence[Doc]) -> list[str]:
-    trained_on = {text_key(doc.text): where(doc, index) for index, doc in enumerate(docs)}
+def _leaked(
+    docs: Sequence[Doc], places: Sequence[str], dev: Sequence[Doc], dev_places: Sequence[str]
+) -> list[str]:
+    trained_on = {text_key(doc.text): place for doc, place in zip(docs, places, strict=True)}
     return [
-        f"dev {where(doc, index)} is {source}: {_one_line(doc.text[:60])}"
-        for index, doc in enumerate(dev)
+        f"dev {place} is {source}: {_one_line(doc.text[:60])}"
+        for doc, place in zip(dev, dev_places, strict=True)
         if (source := trained_on.get(text_key(doc.text)))
     ]
 
@@ -236,25 +252,25 @@ def _leaked(docs: Sequence[Doc], dev: Sequence[Doc]) -> list[str]:
 def _inconsistent(
     docs: Sequence[Doc], entities: list[list[Span]], spans_key: str | None
 ) -> list[str]:
-    """By how many mentions differ from their string's commonest reading."""
-    readings: dict[tuple[int, ...], Counter[str]] = defaultdict(Counter)
+    """By how many mentions differ from their string's commonest label."""
+    label_counts: dict[tuple[int, ...], Counter[str]] = defaultdict(Counter)
     texts, lengths = {}, defaultdict(set)
     for spans in entities:
-        # Labels that share their bounds are one reading.
+        # Labels that share their bounds count as one label.
         for _, group in groupby(spans, key=lambda span: (span.start, span.end)):
             entity, *others = group
             words = tuple(token.orth for token in entity)
-            readings[words]["+".join(span.label_ for span in (entity, *others))] += 1
+            label_counts[words]["+".join(span.label_ for span in (entity, *others))] += 1
             texts[words] = entity.text
             lengths[words[0]].add(len(words))
     for doc, spans in zip(docs, entities, strict=True):
         outside = _words_outside(doc, spans, spans_key)
-        silent = partly_annotated_segments(doc)
-        for start, first in enumerate(() if silent else outside):
+        is_partly_annotated = partly_annotated_segments(doc)
+        for start, first in enumerate(() if is_partly_annotated else outside):
             for words in {tuple(outside[start : start + n]) for n in lengths.get(first, ())}:
-                if words in readings:
-                    readings[words]["no label"] += 1
-    mixed = [(words, counts) for words, counts in readings.items() if len(counts) > 1]
+                if words in label_counts:
+                    label_counts[words]["no label"] += 1
+    mixed = [(words, counts) for words, counts in label_counts.items() if len(counts) > 1]
     mixed.sort(key=lambda item: max(item[1].values()) - item[1].total())
     return [
         f"{_one_line(texts[words])}: "

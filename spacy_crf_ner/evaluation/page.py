@@ -14,6 +14,7 @@ from spacy.tokens import Span
 
 from ..model.wrapper import has_own_embedder, knows_words
 from ..pipeline.loading import find_recogniser
+from ..pipeline.recogniser import CrfRecogniser
 from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
 from ..training.calibration import reliability
@@ -22,7 +23,7 @@ from .charts import reliability_chart, threshold_chart
 from .excerpts import excerpt
 from .label_errors import Suspect
 
-_MISTAKES_SHOWN, _SUSPECTS_SHOWN = 25, 50
+_MISTAKES_SHOWN, _LABEL_ERRORS_SHOWN = 25, 50
 # A grid grows with the square of its side. Past these sizes, its most telling cells are listed.
 _GRID_LABELS = 30
 _GRID_TAGS = 81
@@ -43,7 +44,8 @@ def render_report(
 ) -> tuple[str, analysis.Row]:
     """The page, and its headline. `title` names the split, and `method` says how it was kept apart.
 
-    `seen` tells whether training had an entity with a span's text. Each suspect has its place.
+    `seen` tells whether training had an entity with a span's text. `suspects` are likely
+    label errors, each with its place.
     """
     predicted, gold = analysis.mentions(sample)
     if not predicted and not gold:
@@ -60,11 +62,13 @@ def render_report(
     kinds = Counter(error.kind for error in errors)
     scored = [(_confidence(error.predicted), error) for error in errors if error.predicted]
     scored.sort(key=lambda pair: -(pair[0] or 0))
-    model = find_recogniser(nlp).model
-    known = seen or (partial(knows_words, model) if has_own_embedder(model) else None)
+    recogniser = own_recogniser(nlp)
+    known = seen
+    if seen is None and recogniser is not None and has_own_embedder(recogniser.model):
+        known = partial(knows_words, recogniser.model)
     show = partial(excerpt, colours=colours, overlapping=sample.spans_key is not None)
 
-    def both_readings(error: analysis.Mistake) -> list[Markup]:
+    def side_by_side(error: analysis.Mistake) -> list[Markup]:
         docs = sample.examples[error.doc].reference, sample.examples[error.doc].predicted
         return [show(doc, entities_of(doc, sample.spans_key), error.predicted) for doc in docs]
 
@@ -82,22 +86,31 @@ def render_report(
         by_nesting=analysis.recall_by_nesting(gold),
         by_novelty=known and analysis.rows_by_novelty(predicted, gold, sample, known),
         has_training=seen is not None,
+        has_recogniser=recogniser is not None,
         curve=curve,
         kinds={kind: kinds[kind] for kind in analysis.ERROR_KINDS},
         confusion=_confusion(labels, analysis.confusion(gold, errors)),
         confidence=_confidence_section(predicted, len(gold)),
-        transitions=_transitions(nlp),
+        transitions=_transitions(recogniser),
         mistakes=[
-            (error.kind, confidence, sample.places[error.doc], *both_readings(error))
+            (error.kind, confidence, sample.places[error.doc], *side_by_side(error))
             for confidence, error in scored[:_MISTAKES_SHOWN]
         ],
-        suspect_count=len(suspects),
-        suspects=[
-            ("", probability, place, *(show(stretch.doc, spans, stretch) for spans in readings))
-            for place, (probability, _, stretch, *readings) in suspects[:_SUSPECTS_SHOWN]
+        label_error_count=len(suspects),
+        label_errors=[
+            ("", probability, place, *(show(span.doc, entities, span) for entities in both))
+            for place, (probability, _, span, *both) in suspects[:_LABEL_ERRORS_SHOWN]
         ],
     )
     return page, total
+
+
+def own_recogniser(nlp: Language) -> CrfRecogniser | None:
+    """The pipeline's `crf_ner` or `crf_spans`. Without one, some sections are left out."""
+    try:
+        return find_recogniser(nlp)
+    except InputError:
+        return None
 
 
 def _confidence(span: Span) -> float | None:
@@ -105,7 +118,7 @@ def _confidence(span: Span) -> float | None:
 
 
 def _confidence_section(predicted: list[analysis.Mention], gold: int) -> dict[str, Any] | None:
-    pairs = [(sure, m.matched) for m in predicted if (sure := _confidence(m.span)) is not None]
+    pairs = [(score, m.matched) for m in predicted if (score := _confidence(m.span)) is not None]
     if not pairs:
         return None
     confidence, right = np.array(pairs).T
@@ -124,9 +137,9 @@ def _confusion(labels: list[str], counts: Counter[tuple[str | None, str | None]]
     return {"commonest": wrong[:_CELLS_LISTED], "pairs": len(wrong)}
 
 
-def _transitions(nlp: Language) -> dict[str, Any] | None:
-    """None for `crf_spans`, whose chains have no moves from one label to another."""
-    if (recogniser := find_recogniser(nlp)).spans_key is not None:
+def _transitions(recogniser: CrfRecogniser | None) -> dict[str, Any] | None:
+    """None for `crf_spans` too, whose chains have no transitions from one label to another."""
+    if recogniser is None or recogniser.spans_key is not None:
         return None
     prediction = recogniser.predict([])
     scores = prediction.lattice.transitions

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import spacy_crf_ner
+from spacy_crf_ner.cli._app import with_options
 from spacy_crf_ner.outputs import check_replaceable
 
 
@@ -13,6 +14,21 @@ def test_a_setting_is_spelled_for_whoever_meets_the_error(cli):
     assert "pass --force to replace it" in cli("init", "config.cfg", status=1)
     with pytest.raises(ValueError, match="pass `force=True` to replace it"):
         check_replaceable(Path("config.cfg"), force=False)
+
+
+@pytest.mark.parametrize(
+    ("setting", "printed"),
+    [
+        ("`strict=True`", "--strict"),
+        ("`tag_column=...`", "--tag-column"),
+        ('`scheme="io"`', "--scheme io"),
+        ('`tag_names=["O", "B-PER"]`', "--tag-names O,B-PER"),
+        ('`fields={"text": "body", "id": "key"}`', "--fields text=body,id=key"),
+        ("`threshold=0.5`", "`threshold=0.5`"),
+    ],
+)
+def test_each_kind_of_value_is_spelled(setting, printed):
+    assert with_options(f"Pass {setting}.") == f"Pass {printed}."
 
 
 @pytest.mark.xfail(reason="Some packages still name options.", strict=True)

@@ -4,17 +4,22 @@ from types import SimpleNamespace
 
 import pytest
 
+from spacy_crf_ner.cli._app import with_options
 from spacy_crf_ner.data import read_docs
 from spacy_crf_ner.data.conversion import convert_corpus
 from spacy_crf_ner.data.docs import AlignOptions
 from spacy_crf_ner.data.notes import Notes
 from spacy_crf_ner.data.source import ReadOptions
 from spacy_crf_ner.languages import blank_pipeline
+from spacy_crf_ner.runtime.errors import InputError
 
 
 @pytest.fixture(scope="session")
 def convert(tmp_path_factory):
-    """Convert a file's text, a list of JSONL records, or a dict of a folder's files."""
+    """Convert a file's text, a list of JSONL records, or a dict of a folder's files.
+
+    Errors and notes are worded as the command line prints them.
+    """
     pipeline = functools.cache(blank_pipeline)
 
     def run(content, lang="en", *, strict=False, by_sentence=False, spans_key=None, **reading):
@@ -27,16 +32,19 @@ def convert(tmp_path_factory):
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         nlp, notes, output = pipeline(lang), Notes(strict=strict), folder.with_suffix(".spacy")
-        convert_corpus(
-            folder if files is content else folder / "data",
-            output,
-            nlp,
-            notes,
-            reading=ReadOptions(**reading),
-            aligning=AlignOptions(**aligning),
-            by_sentence=by_sentence,
-            spans_key=spans_key,
-        )
+        try:
+            convert_corpus(
+                folder if files is content else folder / "data",
+                output,
+                nlp,
+                notes,
+                reading=ReadOptions(**reading),
+                aligning=AlignOptions(**aligning),
+                by_sentence=by_sentence,
+                spans_key=spans_key,
+            )
+        except InputError as error:
+            raise InputError(with_options(error)) from None
         docs = list(read_docs(output, nlp.vocab))
         return SimpleNamespace(
             docs=docs,
@@ -46,7 +54,7 @@ def convert(tmp_path_factory):
             entities=[(ent.text, ent.label_) for doc in docs for ent in doc.ents],
             unknown=[token.text for doc in docs for token in doc if not token.ent_iob],
             outside=[token.text for doc in docs for token in doc if token.ent_iob_ == "O"],
-            notes="\n".join(notes.lines()).replace(f"{folder}/", ""),
+            notes=with_options("\n".join(notes.lines())).replace(f"{folder}/", ""),
         )
 
     return run

@@ -3,13 +3,25 @@ import pytest
 from spacy_crf_ner.runtime.errors import InputError
 
 
-@pytest.mark.parametrize("item", ["{}|{}", "{}|X|{}"])
+@pytest.mark.parametrize("item", ["{}|{}", "{}|X|{}", "{}|{}|O", "{}|O|{}", "{}|X|B-NP|{}"])
 def test_word_tag_lines(convert, item):
     pairs = [("[", "O"), ("Ada", "B-PER"), ("|", "O"), ("a|b", "O")]
     line = " ".join(item.format(*pair) for pair in pairs)
     result = convert(f"{line}\n\n{line}\n")
     assert result.texts == ["[ Ada | a|b"] * 2
     assert result.entities == [("Ada", "PER")] * 2
+
+
+def test_each_field_of_tags_is_a_layer_and_one_can_be_chosen(convert):
+    line = "Bank|B-ORG|O of|I-ORG|O Oslo|I-ORG|B-LOC opened|O|O\n"
+    assert len(convert(line, spans_key="sc").docs[0].spans["sc"]) == 2
+    assert convert(line, tag_column=3).entities == [("Oslo", "LOC")]
+
+
+def test_an_item_that_lacks_a_field_does_not_change_how_the_others_are_read(convert):
+    result = convert("Ada|B-PER|O left|O|O\n" * 3 + "Bo|B-PER left|O|O\n")
+    assert result.entities == [("Ada", "PER")] * 3
+    assert 'data:4: expected 3 fields, but found "Bo|B-PER"' in result.notes
 
 
 def test_an_item_with_no_tag_is_named(convert):

@@ -132,10 +132,29 @@ def test_groups_that_training_reads_do_not_stop_it(cli):
     assert "0 entities" in cli("check", save_spans("b.spacy", "no"), "--config", "my.cfg")
 
 
-@pytest.mark.parametrize("default", ["missing", "outside"])
-def test_it_warns_if_no_token_is_outside(cli, default):
-    doc = spacy.blank("en")("Ada moved")
+@pytest.mark.parametrize(
+    ("text", "default", "coverage", "refused"),
+    [
+        ("Ada moved", "outside", None, False),
+        ("Ada moved", "missing", None, True),
+        ("Ada moved", "missing", 0.5, False),
+        ("Ada ,", "outside", 0.5, True),
+    ],
+)
+def test_it_warns_of_data_that_train_refuses_for_want_of_o(cli, text, default, coverage, refused):
+    doc = spacy.blank("en")(text)
     doc.set_ents([Span(doc, 0, 1, "PER")], default=default)
     DocBin(docs=[doc]).to_disk("train.spacy")
-    warned = "no token marked as outside" in cli("check", "train.spacy", "--lang", "en")
-    assert warned == (default == "missing")
+    toy.blank(coverage=coverage).config.to_disk("my.cfg")
+    output = cli("check", "train.spacy", "--config", "my.cfg")
+    assert ("0 words marked as outside (O)" in output) == refused
+
+
+def test_it_reads_what_convert_reads_and_names_lines(cli):
+    Path("train.txt").write_text("<LOC>Lyon</LOC> won\n<ORG>Lyon</ORG> won\n")
+    Path("dev.jsonl").write_text('{"text": "Lyon won", "label": [[0, 2, "LOC"]]}')
+    output = cli("check", "train.txt", "--lang", "en", "--dev", "dev.jsonl")
+    assert "labelled differently: train.txt:1, train.txt:2" in output
+    assert "dev dev.jsonl:1 is train.txt:2" in output
+    assert "left unknown (see --align)" in output
+    assert "run `spacy crf-ner convert` first" in output

@@ -52,6 +52,43 @@ def test_users_text_and_labels_stay_text(cli, tmp_path):
     assert not re.search("<script|<img|<iframe|<b>.spacy|&amp;lt;|src=", page)
 
 
+def test_a_term_list_is_scored_on_an_export_without_the_sections_of_a_recogniser(cli):
+    Path("terms.csv").write_text("term,label\nLyon,LOC\nAda,LOC\n")
+    Path("dev.conll").write_text("Ada B-PER\nleft O\n\nin O\nLyon B-LOC\n")
+    assert "F1 50.0" in cli("report", "terms.csv", "dev.conll", "out.html", "--lang", "en")
+    page = Path("out.html").read_text("utf-8")
+    assert re.findall("<h2>(.*)</h2>", page) == [
+        "Scores by label",
+        "Errors by kind",
+        "Confusion matrix",
+        "Wrong predictions",
+    ]
+    assert "dev.conll:1</td>" in page
+
+
+def test_any_pipeline_is_scored_on_the_group_that_it_writes(cli):
+    nlp = spacy.blank("en")
+    ruler = nlp.add_pipe("span_ruler")
+    ruler.add_patterns(
+        [{"label": "ORG", "pattern": "Bank of CD4"}, {"label": "X", "pattern": "CD4"}]
+    )
+    nlp.to_disk("model")
+    Path("dev.txt").write_text("<ORG>Bank of <X>CD</X>4</ORG> opened")
+    assert "F1 50.0" in cli("report", "model", "dev.txt", "out.html", "--train", "dev.txt")
+    page = Path("out.html").read_text("utf-8")
+    assert "Missed 0 Spurious 0 Wrong edge 1" in " ".join(re.sub("<[^>]+>", " ", page).split())
+    assert "Seen against unseen" in page
+
+
+def test_calibrate_reads_what_convert_reads(cli, model_path):
+    Path("dev.txt").write_text(
+        "<PER>Chloe</PER> moved to <LOC>Lyon</LOC> .\n<PER>Ada moved\n" + "Fine .\n" * 2
+    )
+    output = cli("calibrate", model_path, "dev.txt", "out")
+    assert 'dev.txt:2: the entity "PER" is never closed' in output
+    assert "entities of dev.txt" in output
+
+
 def test_the_interval_is_that_of_resampling_docs():
     span, generator = spacy.blank("en")("a")[:], np.random.default_rng(1)
     right = generator.random(300) < 0.7
@@ -85,7 +122,7 @@ def test_overlapping_spans_are_reported_and_calibrated(cli, trained_spans):
 
 def test_many_labels_give_lists_and_no_grids(cli):
     nlp = toy.blank()
-    marked = [f"[Lyon|L{index}]" for index in [*range(300), 7, 7]]
+    marked = [f"[Lyon|L{index}] won" for index in [*range(300), 7, 7]]
     nlp.initialize(lambda: toy.examples(nlp, marked))
     toy.fit(nlp, toy.examples(nlp, marked[5:6]), steps=15).to_disk("model")
     cli("report", "model", toy.save("dev.spacy", marked), "out.html")

@@ -63,7 +63,7 @@ def _refuse_clauses(rows: list[Row], column: int, source: Source, *, split_on_sp
         raise InputError(
             f"{source.where(line)}: the token {excerpt(token)} is a whole clause, so the edges of "
             "its entities are lost. Export the spans with their offsets, as JSON. If these are "
-            "the tokens that you mean, pass --format columns."
+            'the tokens that you mean, pass `format="columns"`.'
         )
 
 

@@ -39,7 +39,7 @@ _NOT_DATA = re.compile(r"(readme|licen[cs]e)(\..*)?|.*\.(md|conf|cfg|spacy)", re
 def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) -> Iterator[Document]:
     """Each document in a file or below a folder. A record's offsets are still as written."""
     if unknown := options.fields.keys() - NAMES.keys():
-        raise InputError(f'--fields: "{min(unknown)}" is none of {", ".join(NAMES)}.')
+        raise InputError(f'`fields=...`: "{min(unknown)}" is none of {", ".join(NAMES)}.')
     if holds_only_docs(path):
         yield from read_spacy_docs(path, options, notes)
         return

@@ -30,7 +30,10 @@ NAMES = {
         "quote": "text word name mention entity entitytext entityvalue surface span quote value",
     }.items()
 }
-FIELDS_ADVICE = "Name its fields with --fields, as in text=body,spans=marks,start=from,end=to."
+FIELDS_ADVICE = (
+    "Name its fields, as in "
+    '`fields={"text": "body", "spans": "marks", "start": "from", "end": "to"}`.'
+)
 
 
 class JsonLayout(NamedTuple):

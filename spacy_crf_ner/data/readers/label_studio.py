@@ -146,7 +146,8 @@ def _text(data: dict[str, Any], spans: list[dict[str, Any]], where: str, source:
     key = "text" if "text" in candidates else max(candidates, key=lambda key: len(texts[key]))
     if key != "text" and len(candidates) > 1:
         what = (
-            'task with several fields and no "text" (see --fields), of which the longest was read'
+            'task with several fields and no "text" (see `fields=...`), '
+            "of which the longest was read"
         )
         source.notes.warn(what, f"{where}: {excerpt(key)}")
     if re.fullmatch(r"(/data/|[a-z0-9]+://)\S+\.txt", texts[key]):

@@ -70,7 +70,7 @@ def guess_layout(rows: Sequence[Row], source: Source, header: Row | None = None)
     ]
     columns = list(zip(*(cells[:width] for cells in whole), strict=True))
     names = [*map(plain_name, names), *[""] * width]
-    tags = [options.tag_column - 1] if options.tag_column else _tags(columns, names, named, source)
+    tags = find_tag_columns(columns, names, named, source)
     token = named["token"] if "token" in named else _token_column(columns, tags)
     token = options.token_column - 1 if options.token_column else token
     if max(token, *tags) >= width:
@@ -78,7 +78,9 @@ def guess_layout(rows: Sequence[Row], source: Source, header: Row | None = None)
             f"{source.where(rows[0].line)}: the rows have fewer columns than the header."
         )
     if token in tags:
-        raise InputError(f"{source.path}: pass a --token-column that differs from --tag-column.")
+        raise InputError(
+            f"{source.path}: pass a `token_column=...` that differs from `tag_column=...`."
+        )
     if header and not options.token_column and token in (named.get("sent_id"), named.get("newdoc")):
         raise InputError(
             f'{source.where(header.line)}: found no column of tokens. Name it "token".'
@@ -112,12 +114,17 @@ def _width(rows: Sequence[Row], source: Source) -> int:
         raise InputError(
             f"{source.where(rows[0].line)}: this is in no known format: it has no tags and no "
             "regular columns. If it has no entities, only words with spaces between them, pass "
-            "--format segmented."
+            '`format="segmented"`.'
         )
     return (tagged or widths).most_common(1)[0][0]
 
 
-def _tags(columns: Columns, names: list[str], named: dict[str, int], source: Source) -> list[int]:
+def find_tag_columns(
+    columns: Columns, names: list[str], named: dict[str, int], source: Source
+) -> list[int]:
+    """One for each layer. `names` is the header, and `named` has the columns of known role."""
+    if source.options.tag_column:
+        return [source.options.tag_column - 1]
     if "tag" in named and (source.options.tag_names or source.options.scheme == "io"):
         return [named["tag"]]
     found = [
@@ -145,10 +152,10 @@ def _tags(columns: Columns, names: list[str], named: dict[str, int], source: Sou
     for index in labelled[1:]:
         if _repeats(columns[labelled[0]], columns[index]):
             layers.remove(index)
-            what = "column that tags the same entities again, not read (see --tag-column)"
+            what = "column that tags the same entities again, not read (see `tag_column=...`)"
             source.notes.warn(what, f"{source.path}: column {index + 1}")
     if len(set(layers) & set(labelled)) > 1:
-        what = "file with several layers of tags, all read (choose one with --tag-column)"
+        what = "file with several layers of tags, all read (choose one with `tag_column=...`)"
         source.notes.inform(what, str(source.path))
     return layers
 

@@ -9,7 +9,7 @@ from ...runtime.errors import InputError
 from ..records import Passage, Sentence
 from ..source import Source, excerpt
 from ..spacing import UNSPACED_SCRIPT
-from .layout import SAMPLE_ROWS
+from .layout import SAMPLE_ROWS, find_tag_columns
 from .tagging import TAG, TaggedWord, tagged_sentence
 
 # An item of `Ada/B-PER left/O`. A POS tag after a slash is no evidence, so only O counts.
@@ -17,24 +17,33 @@ SLASHED_O = re.compile(r"\S/O(?!\S)")
 
 
 def read_word_tag(source: Source) -> Iterator[Passage]:
+    """The fields of an item are read as the columns of a table are."""
     lines = [
         (number, re.findall("[^ \t]+", line)) for number, line in source.lines() if line.strip()
     ]
     items = [item for _, items in lines for item in items]
-    bar = max("|/", key=lambda bar: sum(bar in item for item in items))
-    # The fewest bars in any item are the file's own: more than that belong to the word.
-    bars = min((item.count(bar) for item in items if bar in item), default=1)
+    separator = max("|/", key=lambda separator: sum(separator in item for item in items))
+    # Separators beyond the usual number belong to the word.
+    counts = Counter(item.count(separator) for item in items if separator in item)
+    width = 1 + max(sorted(counts), key=counts.__getitem__, default=1)
+    if (source.options.tag_column or 0) > width:
+        raise InputError(f"{source.path}: its items have only {width} fields.")
+    sample = (item.rsplit(separator, width - 1) for item in items[:SAMPLE_ROWS])
+    columns = list(zip(*(fields for fields in sample if len(fields) == width), strict=True))
+    tag_columns = find_tag_columns(columns, [""] * width, {"token": 0}, source)
+
+    def tagged_word(item: str, where: str) -> TaggedWord:
+        fields = item.rsplit(separator, width - 1)
+        if len(fields) == 1:
+            raise InputError(f"{where}: {excerpt(item)} has no tag. Write word{separator}tag.")
+        if len(fields) < width:
+            raise InputError(f"{where}: expected {width} fields, but found {excerpt(item)}.")
+        return TaggedWord(where, fields[0], [fields[column] for column in tag_columns])
+
     for number, items in lines:
         with source.bad_records.skip_on_error():
-            words = (_tagged_word(item, bar, bars, source.where(number)) for item in items)
+            words = (tagged_word(item, source.where(number)) for item in items)
             yield Passage([tagged_sentence(words, source)])
-
-
-def _tagged_word(item: str, bar: str, bars: int, where: str) -> TaggedWord:
-    word, *fields = item.rsplit(bar, bars)
-    if not fields:
-        raise InputError(f"{where}: {excerpt(item)} has no tag. Write word{bar}tag.")
-    return TaggedWord(where, word, fields[-1:])
 
 
 def read_segmented(source: Source) -> Iterator[Passage]:

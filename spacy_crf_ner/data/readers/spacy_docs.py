@@ -26,7 +26,8 @@ def read_spacy_docs(path: Path, options: ReadOptions, notes: Notes) -> Iterator[
         where = f"{path} (document {number})"
         for key, spans in doc.spans.items():
             if spans and key not in (group, *RESERVED_SPAN_KEYS):
-                notes.warn(f"span group {excerpt(key)}, not read (see --fields spans=NAME)", where)
+                what = f'span group {excerpt(key)}, not read (see `fields={{"spans": "NAME"}}`)'
+                notes.warn(what, where)
         record = _record(doc, group, where, notes)
         # As in JSON, naming the field says that a person has checked it.
         if PREDICTED_KEY in doc.spans and "spans" not in options.fields:

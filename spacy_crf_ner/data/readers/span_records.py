@@ -100,7 +100,7 @@ def _read(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Rec
     elif (spans := fields.get("spans")) is None or spans == {}:
         source.notes.warn(_NO_SPANS, where)
         if any(value and isinstance(value, list | dict) for value in fields.values.values()):
-            source.notes.inform("record with fields that were not read (see --fields)", where)
+            source.notes.inform("record with fields that were not read (see `fields=...`)", where)
         return None
     add_spans(record, parse(spans), source)
     # A user who names the field says that it holds the annotation.
@@ -154,11 +154,12 @@ def _annotated_field(
     rivals = [key for key in filled if candidates[key] != candidates[chosen]]
     if chosen not in own and set(rivals) & set(ranked):
         raise InputError(
-            f"{where}: {shown(ranked)} all hold spans. Choose one with --fields spans=NAME."
+            f"{where}: {shown(ranked)} all hold spans. "
+            'Choose one with `fields={"spans": "NAME"}`.'
         )
     for key in rivals:
-        what = f"record whose {excerpt(chosen)} was read, and not its {excerpt(key)} (see --fields)"
-        source.notes.warn(what, where)
+        what = f"record whose {excerpt(chosen)} was read, and not its {excerpt(key)}"
+        source.notes.warn(f"{what} (see `fields=...`)", where)
     return chosen
 
 

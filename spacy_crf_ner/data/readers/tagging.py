@@ -23,7 +23,7 @@ UNKNOWN_TAGS = ("-", "-100")
 _UNNAMED_LABEL = "ENTITY"
 _JOINED_TAGS = re.compile(r"[\^~](O$|[BIMELSU]-)|^O[^\w\s|-](O|[BIMELSU]-.+)$")
 _TAG_ADVICE = "Write it like the file's other tags, as in B-PER, or as the letter O."
-_IO_ADVICE = "If the file marks no entity starts, pass --scheme io."
+_IO_ADVICE = 'If the file marks no entity starts, pass `scheme="io"`.'
 
 
 class _NoPrefixError(InputError):
@@ -100,13 +100,13 @@ def _tags(cell: str, where: str, source: Source) -> tuple[Tag, ...]:
         if int(cell) >= len(names):
             raise InputError(
                 f"{where}: tag {cell} is a number with no name. Pass every name in order, "
-                "as in --tag-names O,B-PER,I-PER."
+                'as in `tag_names=["O", "B-PER", "I-PER"]`.'
             )
         cell = names[int(cell)]
     try:
         tags = _parse_cell(cell, source.options.scheme == "io")
     except _NoPrefixError as error:
-        # With --scheme io, a stray word would become a label.
+        # With scheme="io", a stray word would become a label.
         advice = _IO_ADVICE if may_be_bare_label(cell, source) else _TAG_ADVICE
         raise InputError(f"{where}: {error} {advice}") from None
     except InputError as error:

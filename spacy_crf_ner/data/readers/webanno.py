@@ -89,7 +89,7 @@ def _label_columns(
     columns = dict(enumerate(features, _FIRST_FEATURE))
     if source.options.tag_column:
         if source.options.tag_column - 1 not in columns:
-            raise InputError(f"{source.path}: --tag-column must be one of {_listed(columns)}.")
+            raise InputError(f"{source.path}: `tag_column=...` must be one of {_listed(columns)}.")
         return {source.options.tag_column - 1: columns[source.options.tag_column - 1]}
     # The other built-in layers hold POS tags, lemmas and the like.
     columns = {
@@ -105,13 +105,13 @@ def _label_columns(
     used = {column: feature for column, feature in columns.items() if values(column)}
     layers = list(dict.fromkeys(feature.layer for feature in used.values()))
     if len(layers) > 1 and source.options.spans_key is not None:
-        what = "file with several layers, all read (choose one with --tag-column)"
+        what = "file with several layers, all read (choose one with `tag_column=...`)"
         source.notes.inform(what, str(source.path))
     elif len(layers) > 1:
         layers = [layer for layer in layers if layer.endswith(_NAMED_ENTITY)]
         if len(layers) != 1:
             raise InputError(f"{_ambiguous(used, source)} {KEEP_EVERY_SPAN}")
-        what = "file with other layers, not read (see --tag-column)"
+        what = "file with other layers, not read (see `tag_column=...`)"
         source.notes.warn(what, str(source.path), advice=KEEP_EVERY_SPAN)
     chosen: dict[int, _Feature] = {}
     for layer in layers:
@@ -128,7 +128,7 @@ def _label_columns(
 def _ambiguous(columns: dict[int, _Feature], source: Source) -> str:
     return (
         f"{source.path}: the labels may be in column {_listed(columns)}. "
-        "Choose one with --tag-column."
+        "Choose one with `tag_column=...`."
     )
 
 
