@@ -9,7 +9,7 @@ from common import Bench, f1, header, row, run_parts
 import spacy
 from spacy.tokens import Doc, Span
 
-from spacy_crf_ner.data.raw.texts import Record
+from spacy_crf_ner.data.raw import Record
 from spacy_crf_ner.evaluation.label_errors import rank_label_errors
 from spacy_crf_ner.workflow.suggest.selection import choose_texts
 

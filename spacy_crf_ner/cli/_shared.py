@@ -3,7 +3,7 @@
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from tqdm import tqdm
 from typer import Argument, Option
@@ -16,15 +16,27 @@ Item = TypeVar("Item")
 Model = Annotated[
     str, Argument(metavar="MODEL", help="A trained pipeline: its folder, or its installed name.")
 ]
-GoldData = Annotated[Path, Argument(metavar="DATA", help="An annotated .spacy file, or a folder.")]
+GoldData = Annotated[
+    Path, Argument(metavar="DATA", help="Annotated data, in any format that `convert` reads.")
+]
 Texts = Annotated[
     Path,
     Argument(
         metavar="IN",
-        help="A .jsonl file, a text file with a document a line, or a folder of them; .gz too.",
+        help="Raw text: a .txt, .md, .jsonl, .csv, .tsv or .parquet file, or a folder of them.",
     ),
 ]
-TextKey = Annotated[str, Option(help="The JSON field that holds the text.")]
+TextKey = Annotated[str, Option(help="The JSON field, or the table's column, that holds the text.")]
+DocumentPer = Annotated[
+    Literal["file", "line"] | None,
+    Option(
+        help="What one document of plain text is. By default a file in a folder, and a line in a "
+        "single file."
+    ),
+]
+Lang = Annotated[
+    str, Option("--lang", "-l", help="The language, for a MODEL that is not a spaCy pipeline.")
+]
 GpuId = Annotated[int, Option("--gpu-id", "-g", help="The GPU to use, or -1 for the CPU.")]
 Force = Annotated[bool, Option("--force", "-F", help="Replace outputs that exist.")]
 PartSize = Annotated[int, Option(min=1, help="Records in each part.")]
@@ -34,8 +46,9 @@ Scheduler = Annotated[
 ]
 TEACHER_HELP = (
     "A spaCy pipeline, a Hugging Face token-classification model (OWNER/NAME or a folder), or a "
-    "term list: EntityRuler patterns as .jsonl, or a .csv of term and label."
+    "term list: a .txt of a term a line, a .csv of term and label, or EntityRuler patterns."
 )
+AnyModel = Annotated[str, Argument(metavar="MODEL", help=TEACHER_HELP)]
 # Some records failed and the rest were written. 1 is any other error, and 2 a wrong option.
 SOME_RECORDS_FAILED = 3
 
@@ -65,4 +78,4 @@ def shell_word(path: Path) -> str:
 def name_other_files(files: list[Path]) -> None:
     if files:
         names = ", ".join(map(str, files[:5])) + (", ..." if len(files) > 5 else "")
-        echo(f"{len(files)} files are not .jsonl or .txt, and were not read: {names}", err=True)
+        echo(f"{len(files)} files are not raw text, and were not read: {names}", err=True)

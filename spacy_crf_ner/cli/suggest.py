@@ -11,9 +11,11 @@ from ..runtime.errors import InputError
 from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
-    TEACHER_HELP,
+    AnyModel,
+    DocumentPer,
     Force,
     GpuId,
+    Lang,
     TextKey,
     Texts,
     name_other_files,
@@ -24,7 +26,7 @@ from ._shared import (
 
 @command
 def suggest(
-    model: Annotated[str, Argument(metavar="MODEL", help=TEACHER_HELP)],
+    model: AnyModel,
     source: Texts,
     output: Annotated[
         Path, Argument(metavar="OUT", help="The file of tasks to write.", dir_okay=False)
@@ -38,10 +40,9 @@ def suggest(
         list[Path] | None,
         Option(help="A .spacy file of texts that are labelled already. Repeatable."),
     ] = None,
-    lang: Annotated[
-        str, Option("--lang", "-l", help="The language, for a MODEL that is not a spaCy pipeline.")
-    ] = "xx",
+    lang: Lang = "xx",
     text_key: TextKey = "text",
+    document_per: DocumentPer = None,
     force: Force = False,
     gpu_id: GpuId = -1,
 ) -> None:
@@ -50,8 +51,7 @@ def suggest(
     A term list, or another model with no probabilities, picks those with the most different names.
     """
     from ..data import read_docs
-    from ..data.raw.parts import PartReader, plan_parts
-    from ..data.raw.texts import find_files
+    from ..data.raw import plan_input, read_records
     from ..teachers import find_teacher
     from ..workflow.suggest.selection import choose_texts
     from ..workflow.suggest.tasks import holds_only_suggestions, overlap_advice, tasks_file
@@ -60,13 +60,13 @@ def suggest(
     # A large pool takes hours, so refuse now a file that this run cannot possibly repeat.
     if not (output.is_file() and holds_only_suggestions(output)):
         check_replaceable(output, force=force)
-    files, other_files = find_files(source, outside=output)
+    parts, other_files = plan_input(
+        source, outside=output, text_key=text_key, document_per=document_per
+    )
     nlp = find_teacher(model, lang, gpu_id).load()
     labelled = [doc.text for path in exclude or () for doc in read_docs(path, nlp.vocab)]
-    with PartReader() as reader:
-        parts = plan_parts(source, files, part_size=10_000)
-        records = (record for part in parts for record in reader.read(part, text_key))
-        chosen, failures = choose_texts(nlp, progress(records, " records"), count, labelled)
+    records = progress(read_records(parts, text_key), " records")
+    chosen, failures = choose_texts(nlp, records, count, labelled)
     name_other_files(other_files)
     for failure in failures:
         echo(failure, err=True)

@@ -9,7 +9,7 @@ from spacy.attrs import IDX, LENGTH
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ..data.raw.texts import Failure, Record
+from ..data.raw import Failure, Record
 from ..pipeline.bfloat16 import use_bfloat16
 from ..pipeline.inference import predict
 from ..pipeline.loading import find_recogniser
@@ -17,7 +17,7 @@ from ..pipeline.recogniser import CrfRecogniser
 from .findings import Findings
 
 # In `doc.user_data`, if the teacher has probabilities: a `Doubt` for each token.
-DOUBTS = "crf_ner_doubts"
+UNCERTAINTY_KEY = "crf_ner_doubts"
 _WORTH_KEEPING = 0.02
 # Raise it when the same list or Hugging Face model would give other answers than those on disk.
 READING_VERSION = 3
@@ -59,7 +59,7 @@ def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
             [(span.start_char, span.end_char, span.label_) for span in findings.spans(doc)],
             [
                 (start, end, round(doubt, 3))
-                for start, end, doubt in doc.user_data.get(DOUBTS, ())
+                for start, end, doubt in doc.user_data.get(UNCERTAINTY_KEY, ())
                 if doubt >= _WORTH_KEEPING
             ],
         )
@@ -81,7 +81,7 @@ def _with_marginals(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
     columns = starts, ends, prediction.token_uncertainty()
     doubts = list(zip(*(column.tolist() for column in columns), strict=True))
     for doc, first, stop in zip(tokens.docs, tokens.offsets, tokens.offsets[1:], strict=False):
-        doc.user_data[DOUBTS] = doubts[first:stop]
+        doc.user_data[UNCERTAINTY_KEY] = doubts[first:stop]
     done = teacher.pipe_names[: teacher.pipe_names.index(recogniser.name) + 1]
     return teacher.pipe(tokens.docs, disable=done)
 

@@ -1,5 +1,6 @@
 """A Hugging Face token-classification model as a teacher. None of a model's own code is run."""
 
+import json
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
 from pathlib import Path
@@ -40,15 +41,17 @@ class HuggingFaceModel(NamedTuple):
     @classmethod
     def on_hub(cls, name: str, lang: str, gpu_id: int) -> "HuggingFaceModel":
         _import_transformers(name)
-        from huggingface_hub import hf_hub_download
+        return cls(name, _download_config(name).parent.name, lang, gpu_id)
 
+    def is_token_classifier(self) -> bool:
+        """Or else it is a plain encoder, or has a head for some other task."""
+        folder = Path(self.name)
+        file = folder / "config.json" if folder.is_absolute() else _download_config(self.name)
         try:
-            return cls(name, Path(hf_hub_download(name, "config.json")).parent.name, lang, gpu_id)
-        except Exception as error:  # The hub's client and its HTTP library each have their own.
-            raise InputError(
-                f"{name}: no such pipeline folder or term list, and no such model could be had "
-                f"from the Hugging Face hub or its cache ({type(error).__name__})."
-            ) from None
+            heads = json.loads(file.read_bytes()).get("architectures") or ()
+            return any(head.endswith("ForTokenClassification") for head in heads)
+        except (ValueError, AttributeError, TypeError):
+            raise InputError(f"{file}: this is not a model's config.") from None
 
     @property
     def digest(self) -> str:
@@ -130,6 +133,19 @@ class TokenClassifier:
             for index, rows, mask in zip(batch, probabilities, inputs.attention_mask, strict=True):
                 results[index] = rows[np.array(mask, bool)]
         return results
+
+
+def _download_config(name: str) -> Path:
+    """In the cache, its folder is named for the model's commit."""
+    from huggingface_hub import hf_hub_download
+
+    try:
+        return Path(hf_hub_download(name, "config.json"))
+    except Exception as error:  # The hub's client and its HTTP library each have their own.
+        raise InputError(
+            f"{name}: no such pipeline, folder or term list, and no such model could be had "
+            f"from the Hugging Face hub or its cache ({type(error).__name__})."
+        ) from None
 
 
 def _import_transformers(name: str) -> Any:

@@ -1,10 +1,9 @@
-"""The model of a run, in a form that can be sent to a worker."""
+"""A spaCy pipeline as a teacher."""
 
 import warnings
-from collections.abc import Hashable
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import spacy
 from spacy.language import Language
@@ -14,19 +13,10 @@ from ..outputs import checksum
 from ..pipeline.loading import load_pipeline
 from ..runtime.errors import InputError
 from .findings import Findings
+from .interface import Teacher
 
-
-class Model(Hashable, Protocol):
-    """It pickles, and a process loads it once."""
-
-    @property
-    def digest(self) -> str:
-        """Changes with anything that could change the answers."""
-
-    def has_digest(self, digest: str) -> bool:
-        """Whether a run that recorded this digest was begun with this model."""
-
-    def load(self) -> Language: ...
+# Until the workflows import `Teacher`.
+Model = Teacher
 
 
 class SavedPipeline(NamedTuple):

@@ -14,7 +14,7 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 
-from .answers import DOUBTS
+from .answers import UNCERTAINTY_KEY
 from .plain_text import Word
 
 _TAG = re.compile(r"(?:([BILUMES])[-_])?(.+)")
@@ -53,7 +53,7 @@ class SubwordTags:
         """`offsets` has each subword's characters in the plain text, `[subwords, 2]`."""
         tagged = list(self._first_subwords(words, offsets, probabilities))
         entities: list[Span] = []
-        doc.user_data[DOUBTS] = []
+        doc.user_data[UNCERTAINTY_KEY] = []
         last = _NOTHING
         for this, following in zip(tagged, [*tagged[1:], _NOTHING], strict=False):
             token = doc[this.word.token]
@@ -68,7 +68,7 @@ class SubwordTags:
                 this = this if this.word.line == last.word.line else this.doubted()
             elif this.label:
                 entities.append(Span(doc, token.i, token.i + 1, this.label))
-            doc.user_data[DOUBTS].append((token.idx, token.idx + len(token), this.doubt))
+            doc.user_data[UNCERTAINTY_KEY].append((token.idx, token.idx + len(token), this.doubt))
             last = this
         doc.set_ents(entities)
 

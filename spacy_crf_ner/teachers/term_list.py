@@ -16,11 +16,10 @@ from ..languages import blank_pipeline
 from ..pipeline.tokenizer_limit import stall_cause
 from ..runtime.errors import InputError
 from ..runtime.text.tokenizers import spacys_tokenizer
-from .answers import DOUBTS, READING_VERSION
+from .answers import READING_VERSION, UNCERTAINTY_KEY
+from .capabilities import TERM_MATCHER
 from .plain_text import plain_text
 from .term_files import Term, read_terms
-
-TERM_MATCHER = "spacy_crf_ner_terms"
 
 
 class TermList(NamedTuple):
@@ -32,6 +31,10 @@ class TermList(NamedTuple):
     def find(cls, path: Path, lang: str) -> "TermList":
         digest = sha256(f"{lang} {path.suffix} {READING_VERSION} ".encode() + path.read_bytes())
         return cls(path.absolute(), lang, digest.hexdigest())
+
+    @property
+    def name(self) -> str:
+        return str(self.path)
 
     def has_digest(self, digest: str) -> bool:
         return digest == self.digest
@@ -88,7 +91,9 @@ class TermMatcher:
             labels[span.start, span.end].add(span.label)
         doc.set_ents(filter_spans(matches), default="missing")
         if unsure := [entity for entity in doc.ents if len(labels[entity.start, entity.end]) > 1]:
-            doc.user_data[DOUBTS] = [(entity.start_char, entity.end_char, 0.5) for entity in unsure]
+            doc.user_data[UNCERTAINTY_KEY] = [
+                (entity.start_char, entity.end_char, 0.5) for entity in unsure
+            ]
         return doc
 
     def _matches(self, doc: Doc, text: str, tokens: list[tuple[int, int, int]]) -> Iterator[Span]:

@@ -10,9 +10,12 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
-from ...data.raw.texts import Failure, Record, encode_json
+from ...data.raw.records import Failure, Record, encode_json
 from ...teachers.findings import Findings
 
+# An empty span group that marks a Doc as a prediction, so that it is not taken for gold. Unlike
+# `user_data`, a span group survives being saved again in any DocBin.
+PREDICTED_KEY = "crf_ner_predicted"
 Piece = TypeVar("Piece")
 
 
@@ -39,7 +42,7 @@ class JsonLines:
 
     def annotate(self, nlp: Language, records: list[Record]) -> list[bytes | Failure]:
         key = self.entities_key
-        cause = f'the record already has "{key}". Pass another --entities-key.'
+        cause = f'the record already has "{key}". Pass another `entities_key=...`.'
         lines: list[bytes | Failure] = [r.failure(cause) for r in records if key in r.fields]
         records = [record for record in records if key not in record.fields]
         findings = Findings(nlp)
@@ -69,6 +72,7 @@ class DocBins:
         for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
             # This also leaves out what components put there, such as a transformer's tensors.
             doc.user_data = {k: value for k, value in record.fields.items() if k != self.text_key}
+            doc.spans[PREDICTED_KEY] = []
             docbin.add(doc)
         return [docbin]
 

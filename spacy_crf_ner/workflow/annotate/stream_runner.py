@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 
 from spacy.language import Language
 
-from ...data.raw.texts import Failure, Record
+from ...data.raw import Failure, Record
 from ...pipeline.inference import batched
 from ...pipeline.tokenizer_limit import stall_cause
 from ...runtime.errors import InputError

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from spacy.language import Language
 
-from ...data.raw.texts import Failure, Record
+from ...data.raw import Failure, Record
 from ...pipeline.inference import predict
 from ...pipeline.loading import find_recogniser
 from ...teachers import finds_only_terms
-from ...teachers.answers import DOUBTS, has_recogniser
+from ...teachers.answers import UNCERTAINTY_KEY, has_recogniser
 from ...teachers.findings import Findings
 from ..annotate.formats import entities_as_json
 from ..annotate.stream_runner import StreamRunner
@@ -62,8 +62,8 @@ def _assess_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
     """With no probabilities, each different name counts as one tag to be checked."""
     suggestions, findings = [], Findings(nlp)
     for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
-        if DOUBTS in doc.user_data and not finds_only_terms(nlp):
-            wrong = sum(doubt for *_, doubt in doc.user_data[DOUBTS])
+        if UNCERTAINTY_KEY in doc.user_data and not finds_only_terms(nlp):
+            wrong = sum(doubt for *_, doubt in doc.user_data[UNCERTAINTY_KEY])
         else:
             wrong = len({entity.text.casefold() for entity in findings.spans(doc)})
         doubt = wrong / (len(doc) + _OVERHEAD_TOKENS)

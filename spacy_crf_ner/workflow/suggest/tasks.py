@@ -6,7 +6,7 @@ from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import Any
 
-from ...data.raw.texts import encode_json
+from ...data.raw.records import encode_json
 from .selection import Suggestion
 
 # Pre-annotation looks just like a person's labels. This tells a task that nobody has touched.

@@ -1,0 +1,35 @@
+"""What a loaded teacher can say: which labels it has, and whether its O can be trusted."""
+
+from spacy.language import Language
+
+from .findings import Findings
+
+TERM_MATCHER = "spacy_crf_ner_terms"
+_RULERS = (TERM_MATCHER, "entity_ruler", "future_entity_ruler", "span_ruler")
+# spaCy's own, which do not say what they set.
+_HELPERS = ("attribute_ruler", "doc_cleaner")
+
+
+def declared_labels(teacher: Language) -> list[str] | None:
+    """None if a component that may set entities does not say which."""
+    labels = [getattr(teacher.get_pipe(name), "labels", ()) for name in _entity_components(teacher)]
+    return sorted(set().union(*labels)) if labels and all(labels) else None
+
+
+def finds_only_terms(teacher: Language) -> bool:
+    """Then a token that it passes over may still be an entity."""
+    factories = {teacher.get_pipe_meta(name).factory for name in _entity_components(teacher)}
+    return bool(factories) and factories.issubset(_RULERS)
+
+
+def _entity_components(teacher: Language) -> list[str]:
+    """A user's own component need not say what it sets, and `span_ruler` names only spans."""
+    metas = {name: teacher.get_pipe_meta(name) for name in teacher.pipe_names}
+    read = {"doc.ents"} if Findings(teacher).only_ents else {"doc.ents", "doc.spans"}
+    return [
+        name
+        for name, meta in metas.items()
+        if read.intersection(meta.assigns)
+        or meta.factory in _RULERS
+        or not (meta.assigns or meta.retokenizes or meta.factory in _HELPERS)
+    ]

@@ -1,0 +1,69 @@
+"""The one place that decides what a model's name refers to."""
+
+import re
+from pathlib import Path
+
+import spacy
+
+from ..runtime.errors import InputError
+from .hugging_face import HuggingFaceModel
+from .interface import Teacher
+from .saved_pipeline import SavedPipeline
+from .term_list import TermList
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
+_PIPELINE_NAME = re.compile(r"[a-z]{2,3}_\w+")  # spaCy's convention, as in en_core_web_sm
+_FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".json", ".xlsx", ".spacy", ".whl", ".cfg")
+
+
+def find_teacher(name: str | Path, lang: str = "xx", gpu_id: int = -1) -> Teacher:
+    """Find a term list, a spaCy pipeline, or a Hugging Face model in a folder or on the hub.
+
+    `lang` says how to tokenize for a teacher that is not a spaCy pipeline.
+    """
+    path = Path(name)
+    if path.is_file():
+        return TermList.find(path, lang)
+    if _is_hugging_face_folder(path):
+        return HuggingFaceModel.in_folder(path, lang, gpu_id)
+    if path.is_dir() or _is_installed(name):
+        return SavedPipeline.find(str(name), gpu_id)
+    # Token classifiers all have an owner, so a bare name is more likely a mistyped folder.
+    if _may_be_on_hub(name) and "/" in str(name):
+        return HuggingFaceModel.on_hub(str(name), lang, gpu_id)
+    raise InputError(
+        f"{name}: no such pipeline folder, installed pipeline or term list. "
+        "A model on the Hugging Face hub is named as OWNER/NAME."
+    )
+
+
+def encoder_revision(name: str | Path) -> str | None:
+    """The revision of a plain Hugging Face encoder, which can teach only after fine-tuning.
+
+    That is its commit on the hub, or the digest of its folder. For a token classifier, and for
+    any other name, the result is None: give that name to `find_teacher`.
+    """
+    if _is_hugging_face_folder(Path(name)):
+        model = HuggingFaceModel.in_folder(Path(name), "xx", -1)
+    elif _may_be_on_hub(name):
+        model = HuggingFaceModel.on_hub(str(name), "xx", -1)
+    else:
+        return None
+    return None if model.is_token_classifier() else model.revision
+
+
+def _is_hugging_face_folder(path: Path) -> bool:
+    return (path / "config.json").is_file() and not (path / "config.cfg").is_file()
+
+
+def _is_installed(name: str | Path) -> bool:
+    return isinstance(name, str) and bool(name) and spacy.util.is_package(name)
+
+
+def _may_be_on_hub(name: str | Path) -> bool:
+    """A mistyped path, or the name of a pipeline that is not installed, is not sent there."""
+    if not isinstance(name, str) or not _HUB_NAME.fullmatch(name):
+        return False
+    path = Path(name)
+    is_local = path.exists() or _is_installed(name) or ("/" in name and path.parent.exists())
+    return not (is_local or path.suffix.lower() in _FILE_SUFFIXES or _PIPELINE_NAME.fullmatch(name))
