@@ -6,7 +6,7 @@ SENTENCE := Marta Kowalczyk left Brightwater Labs and moved to Lisbon in May.
 # pip compiles nothing here, so without bytecode each process would compile torch and spaCy anew.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test test-lowest configs
+.PHONY: demo test test-lowest test-generic-cpu configs
 
 demo: .venv/has-package
 	OMP_NUM_THREADS=1 $(BIN)/python -m spacy project run all
@@ -26,6 +26,11 @@ test: .venv/has-dev-tools
 # The tests on the lowest versions that the package admits.
 test-lowest: .venv-lowest/ready
 	OMP_NUM_THREADS=1 .venv-lowest/bin/pytest -q -n 2 --dist loadgroup
+
+# The kernels as they are compiled for a CPU without AVX2.
+test-generic-cpu: .venv/has-dev-tools
+	NUMBA_CPU_NAME=generic OMP_NUM_THREADS=1 $(BIN)/pytest -q tests/crf/test_backends.py \
+	tests/crf/test_layer.py tests/runtime/decoding tests/runtime/test_network.py tests/released
 
 configs: .venv/has-package
 	for preset in default vectors pretrained transformer spans; do \

@@ -1,7 +1,9 @@
 """Check and measure everything that runs on a GPU, with no network.
 
-Runs the CUDA tests, trains with --gpu-id 0, reloads the model on the CPU, and times the CRF and
-the pipeline against their peers. --quick runs the same code on the CPU at toy sizes.
+Runs the CUDA tests: the Triton kernels for each size, all three components, threads, copies and
+flat memory. Then trains with --gpu-id 0, under the GPU's plan and the CPU's, reloads each model on
+the CPU, runs `train` and `annotate`, and times the CRF and the pipeline against their peers.
+--quick runs the same code on the CPU at toy sizes.
 """
 
 import argparse
@@ -23,6 +25,8 @@ from spacy.training import Corpus
 from spacy.training.batchers import minibatch_by_words
 
 from spacy_crf_ner import CRF
+from spacy_crf_ner.model.devices import use_gpu
+from spacy_crf_ner.runtime.errors import InputError
 
 ROOT = HERE.parent
 ENTITIES = """
@@ -60,6 +64,18 @@ def train_and_reload(work: Path, gpu_id: int, steps: int, *options: object) -> N
     )
     if agreement < 0.98:
         sys.exit("The CPU and the GPU disagree on this model's entities.")
+
+
+def run_commands(work: Path, gpu_id: int, steps: int) -> None:
+    """`train`, and then `annotate` with its model."""
+    out, texts, device = work / "trained", work / "texts.jsonl", ("--gpu-id", gpu_id)
+    held_out = "--dev", work / "dev.spacy", "--folds", 0
+    options = "--lang", "en", "--steps", steps, "--workers", 1, *held_out, *device
+    run_spacy("crf-ner", "train", work / "train.spacy", out, *options)
+    srsly.write_jsonl(texts, ({"text": text} for text in srsly.read_json(work / "texts.json")))
+    annotated = run_spacy("crf-ner", "annotate", out / "model", texts, work / "annotated", *device)
+    header("`train`: F1", "`annotate`")
+    row(100 * srsly.read_json(out / "scores.json")["ents_f"], annotated.partition(": ")[2].strip())
 
 
 def compare_pipelines(work: Path, tokens: int, batch_words: int) -> None:
@@ -113,8 +129,10 @@ def main() -> None:
     parser.add_argument("--dev", type=Path, default=ROOT / "assets/sample/dev.conll")
     args = parser.parse_args()
     quick, gpu_id = args.quick, -1 if args.quick else 0
-    if not quick and not torch.cuda.is_available():
-        parser.error("torch finds no CUDA device. --quick runs on the CPU.")
+    try:
+        use_gpu(gpu_id)
+    except InputError as error:
+        parser.error(f"{error} --quick runs on the CPU.")
     print("CPU, quick mode" if quick else torch.cuda.get_device_name(0), flush=True)
     subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "-m", "cuda", "tests/crf", "tests/test_gpu.py"],
@@ -141,10 +159,8 @@ def main() -> None:
         header("Training", "Dev F1", "Same entities on the CPU", "Largest change of confidence")
         train_and_reload(work, gpu_id, 60 if quick else 600)
         if not quick:
-            train_and_reload(
-                work, gpu_id, 600, "--components.crf_ner.model.mixed_precision", "true"
-            )
-            spacy.require_gpu(0)
+            train_and_reload(work, gpu_id, 600, "--initialize.after_init.device", "cpu")
+        run_commands(work, gpu_id, 5 if quick else 200)
         compare_pipelines(work, 2000 if quick else 100_000, 1000 if quick else 4000)
 
     device = "cpu" if quick else "cuda"

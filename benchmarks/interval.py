@@ -104,7 +104,7 @@ def main() -> None:
         [Text(doc, "", n) for n, doc in enumerate(bench.docs("conll2003", name, by_sentence=False))]
         for name in ("train", "test")
     )
-    sizes = list(map(int, bench.args.config.split(",")))
+    sizes = list(map(int, bench.args.sizes.split(",")))
     results: dict[int, list[dict[str, Any]]] = {size: [] for size in sizes}
     (bench.work / "interval").mkdir(exist_ok=True)
     for seed in range(bench.args.trials):

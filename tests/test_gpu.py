@@ -13,6 +13,7 @@ from thinc.api import Adam
 from torch.testing import assert_close
 
 from tests import toy
+from tests.model.test_devices import MODELS, briefly_trained, predictions
 from tests.model.test_encoders import CNN, head, tiny_transformer_pipeline
 
 pytestmark = pytest.mark.cuda
@@ -39,6 +40,16 @@ def test_trains_on_the_gpu_and_loads_on_the_cpu(on_gpu, model, tmp_path):
     assert_close(
         toy.scored(spacy.load(tmp_path).pipe(["", *toy.TEXTS])), expected, atol=0.02, rtol=0
     )
+
+
+@pytest.mark.parametrize("name", ["crf_spans", "crf_segmenter"])
+def test_the_other_components_give_the_cpus_results(on_gpu, name, tmp_path):
+    nlp, _ = briefly_trained(*MODELS[name])
+    assert toy.module(nlp, name).transitions.is_cuda
+    tokens, spans = predictions(nlp)
+    nlp.to_disk(tmp_path)
+    spacy.require_cpu()
+    assert predictions(spacy.load(tmp_path)) == (tokens, pytest.approx(spans, abs=0.02))
 
 
 def test_a_model_from_the_cpu_runs_and_grows_on_the_gpu(model_path, request):

@@ -1,4 +1,4 @@
-"""How likely a stretch of tokens is to obey a mask: one pass with it forced, and one without."""
+"""How likely a segment of tokens is to obey a mask: one pass with it forced, and one without."""
 
 import numpy as np
 import torch
@@ -34,7 +34,7 @@ def with_next_token(spans: SpanArrays, offsets: np.ndarray) -> SpanArrays:
 
 
 def segment_log_probabilities(lattice: Lattice, segments: SpanArrays, rows: np.ndarray) -> Tensor:
-    """`rows` holds the allowed tags of each stretch's tokens in turn. Stretches may overlap."""
+    """`rows` holds the allowed tags of each segment's tokens in turn. Segments may overlap."""
     sequences = lattice.offsets.searchsorted(segments.starts, "right") - 1
     first, stop = lattice.offsets[sequences], lattice.offsets[sequences + 1]
     around = segments._replace(
@@ -54,7 +54,7 @@ def segment_log_probabilities(lattice: Lattice, segments: SpanArrays, rows: np.n
         + torch.where(on_device(tokens == first[owners])[:, None], lattice.start, 0.0)
         + torch.where(on_device(tokens == stop[owners] - 1)[:, None], lattice.end, 0.0)
     )
-    # A stretch that the model is sure of leaves a tiny difference, which float32 would lose.
+    # A segment that the model is sure of leaves a tiny difference, which float32 would lose.
     dtype = torch.float32 if emissions.is_mps else torch.float64
     zeros = emissions.new_zeros(rows.shape[1], dtype=dtype)
     offsets = np.append(0, (around.ends - around.starts).cumsum())

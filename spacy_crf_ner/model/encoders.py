@@ -25,7 +25,7 @@ def is_transformer(tok2vec: Tok2Vec) -> bool:
 def encode(
     tok2vec: Tok2Vec | None, tokens: Tokens, *, is_train: bool, upstream: Any
 ) -> tuple[Any, Callable[[Any], Any]]:
-    """The encoder's rows for the kept tokens. `upstream` is the component that a listener hears."""
+    """The encoder's rows for the kept tokens. `upstream` is the component that feeds a listener."""
     if tok2vec is None:
         return None, lambda _: []
     docs, kept = list(tokens.docs), tokens.positions

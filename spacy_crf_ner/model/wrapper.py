@@ -30,7 +30,7 @@ class Inputs(NamedTuple):
     batch: Batch
     tokens: Tokens  # Only another encoder reads these.
     options: ForwardOptions = ForwardOptions()
-    upstream: Any = None  # the component that its listener hears
+    upstream: Any = None  # the component that feeds its listener
 
 
 class Scores(NamedTuple):

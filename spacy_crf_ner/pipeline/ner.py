@@ -23,7 +23,7 @@ from .recogniser import CrfRecogniser
 
 
 class CrfNer(CrfRecogniser):
-    """Finds entities with a CRF, and says how sure it is of each."""
+    """Finds entities with a CRF, and gives each a probability."""
 
     # With `coverage`: whether a marked span may be part of a longer entity. `distil` sets it.
     open_edges = False

@@ -19,7 +19,7 @@ from .recogniser import CrfRecogniser
 
 
 class CrfSpans(CrfRecogniser):
-    """Finds spans that may nest, cross or share their bounds, and says how sure it is of each."""
+    """Finds spans that may nest, cross or share their bounds, and gives each a probability."""
 
     def __init__(
         self,
@@ -76,13 +76,13 @@ class CrfSpans(CrfRecogniser):
         assert isinstance(chains, Chains)
         self._warnings.check_groups(alignment.gold, self.spans_key)
         constraints = constraints_mask(tokens, chains, None)
-        allowed, taught, overruled = chains_mask(
+        allowed, learned, overruled = chains_mask(
             alignment, gold, self.spans_key, chains, constraints
         )
         self._warnings.check_overruled(tokens, overruled)
         if (rejected := self._rejected(alignment)) is not None:
             rejected, _ = chains.in_every_chain(rejected)
-        return Targets(constraints, allowed, None, rejected), isolated(taught, allowed)
+        return Targets(constraints, allowed, None, rejected), isolated(learned, allowed)
 
     def _add_labels_of(self, alignment: Alignment, gold: GoldEntities) -> None:
         """With as many chains as each one's spans need."""

@@ -1,4 +1,4 @@
-"""The shape of a network. It is saved beside the weights, and says how to read them."""
+"""A network's widths and settings. It is saved beside the weights, and says how to read them."""
 
 from dataclasses import dataclass
 

@@ -1,7 +1,7 @@
-"""Which labels a stretch of gold text was annotated for.
+"""Which labels a segment of gold text was annotated for.
 
 Kept as labelled spans in a span group, the one store that survives both `DocBin` and
-`Doc.from_docs`. A span with no label marks the stretch, so that an empty list can be said too.
+`Doc.from_docs`. A span with no label marks the segment, so that an empty list can be said too.
 """
 
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ ANNOTATED_LABELS_KEY = "crf_ner_annotated_labels"
 
 
 def set_annotated_labels(doc: Doc, labels: Iterable[str]) -> None:
-    """Say that this gold Doc is annotated for `labels` only, and is silent on every other label."""
+    """Say that this gold Doc is annotated for `labels` only. Other labels are unknown in it."""
     if isinstance(labels, str):
         raise TypeError(f'labels must be a list, such as ["{labels}"], not a string.')
     names = ["", *sorted(set(labels))] if len(doc) else []
@@ -20,7 +20,7 @@ def set_annotated_labels(doc: Doc, labels: Iterable[str]) -> None:
 
 
 def partly_annotated_segments(doc: Doc) -> dict[tuple[int, int], set[str]]:
-    """The annotated labels for each (start, end) of tokens. Other tokens speak of every label."""
+    """The annotated labels for each (start, end) of tokens. Other tokens have them all."""
     segments: dict[tuple[int, int], set[str]] = {}
     for span in doc.spans.get(ANNOTATED_LABELS_KEY, ()):
         labels = segments.setdefault((span.start, span.end), set())

@@ -1,7 +1,7 @@
 """Learning from positives only: gold that marks some entities, and no token as outside.
 
 Summing over the unmarked tokens rewards a model that calls them all entities. But if the gold
-marks a share c of the entities, each unmarked one is a miss, with probability 1 - c. So a reading
+marks a share c of the entities, each unmarked one is a miss, with probability 1 - c. So a path
 that the gold allows pays log(1 - c) for each entity that it adds, and the loss stays the exact
 likelihood of what was marked.
 """
@@ -40,8 +40,8 @@ def miss_scores(
     # [docs, the labels and O]. A label that nobody looked for cannot have been missed.
     sought = np.zeros((len(positives_only), len(tags.labels) + 1), bool)
     for index in positives_only.nonzero()[0].tolist():
-        silent = unannotated_labels(alignment.gold.docs[index], set(tags.labels))
-        sought[index, :-1] = [label not in silent for label in tags.labels]
+        unannotated = unannotated_labels(alignment.gold.docs[index], set(tags.labels))
+        sought[index, :-1] = [label not in unannotated for label in tags.labels]
     opens = (sought[:, tags.label_of] & ~tags.continues).repeat(np.diff(offsets), axis=0)
     return (opens & allowed[:, OUTSIDE, None]) * np.float32(math.log1p(-coverage))
 

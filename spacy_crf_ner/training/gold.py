@@ -61,7 +61,7 @@ def with_annotated_passages(alignment: Alignment, spans_key: str | None) -> Alig
 def unknown_tokens(gold: Tokens, spans_key: str | None) -> np.ndarray:
     """The kept tokens whose annotation is missing.
 
-    A span group speaks for its whole Doc, unless the Doc marks some tokens O and others missing.
+    A span group annotates its whole Doc, unless the Doc marks some tokens O and others missing.
     """
     missing = gold.kept(ENT_IOB) == IOB_MISSING
     if spans_key is None:
@@ -81,13 +81,13 @@ def known_outside(alignment: Alignment) -> np.ndarray:
 def gold_mask(
     alignment: Alignment, entities: SpanArrays, tags: TagSet, constraints: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The tags that both gold and the rules allow, and which entities had to give way to a rule."""
+    """The tags that both gold and the constraints allow, and which entities break a constraint."""
     outside = known_outside(alignment)
     allowed = np.ones((len(outside) + 1, len(tags)), bool)
     allowed[:-1][outside] = np.arange(len(tags)) == OUTSIDE
     for segment, labels in annotated_segments(alignment):
-        silent = np.array([*(label not in labels for label in tags.labels), True])
-        allowed[segment][outside[segment]] = silent[tags.label_of]
+        unannotated = np.array([*(label not in labels for label in tags.labels), True])
+        allowed[segment][outside[segment]] = unannotated[tags.label_of]
 
     covered, owners = entities.tokens()
     path = tags.encode(entities, len(outside))[covered]
@@ -120,14 +120,14 @@ def rejected_spans(alignment: Alignment, key: str, label_indices: dict[int, int]
 
 def unannotated_at(alignment: Alignment, spans: SpanArrays, labels: list[str]) -> np.ndarray:
     """Whether each predicted span, in order, lies where its label was not annotated."""
-    silent, reach = np.zeros(len(labels), bool), np.maximum.accumulate(spans.ends)
+    unannotated, reach = np.zeros(len(labels), bool), np.maximum.accumulate(spans.ends)
     for segment, annotated in annotated_segments(alignment):
         first = reach.searchsorted(segment.start, "right")
         stop = spans.starts.searchsorted(segment.stop)
-        silent[first:stop] |= (spans.ends[first:stop] > segment.start) & np.array(
+        unannotated[first:stop] |= (spans.ends[first:stop] > segment.start) & np.array(
             [label not in annotated for label in labels[first:stop]], bool
         )
-    return silent
+    return unannotated
 
 
 def indexed_entities(entities: GoldEntities, label_indices: dict[int, int]) -> SpanArrays:

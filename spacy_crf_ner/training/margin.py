@@ -1,6 +1,6 @@
 """Training asks each gold entity to beat O by a margin, which grows as entities get rarer.
 
-Where nearly every token is O, the likeliest reading misses far more entities than it invents.
+Where nearly every token is O, the likeliest path misses far more entities than it invents.
 """
 
 import numpy as np

@@ -1,6 +1,6 @@
 """Augmentation: now and then a mention is replaced by another with the same label.
 
-The model then cannot learn a name by its sentence, or a sentence by its name.
+On a small corpus, the model would otherwise memorise each name with its sentence.
 """
 
 import random

@@ -1,7 +1,7 @@
-"""Keeping old labels while a trained model learns from data that is silent on them.
+"""Pseudo-rehearsal: keeping old labels while a trained model learns from data that lacks them.
 
-Summing over a label leaves it free to drift, if no Example at all speaks of it. So until one
-does, the model as it was before stands in for the annotator of that label.
+The loss sums over a label that is not annotated, which leaves it free to drift. So until some
+Example is annotated for it, a copy of the model as it was supplies that label.
 """
 
 from collections.abc import Iterable, Sequence
@@ -36,7 +36,7 @@ class Rehearsal:
             self._teacher = TorchScorer(scorer.model.copy(), scorer.name, scorer.nlp)
 
     def narrow(self, allowed: np.ndarray, batch: Batch, tokens: Tokens, tags: TagSet) -> np.ndarray:
-        """The gold mask, with the unspoken labels exactly where the earlier model puts them."""
+        """The gold mask, with the unannotated labels exactly where the earlier model puts them."""
         if self._teacher is None:
             return allowed
         if self._teacher.model.get_dim("nO") < len(tags):  # A label has got another chain.

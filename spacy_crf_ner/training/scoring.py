@@ -1,4 +1,4 @@
-"""Entity scores that need exact characters, and that respect what gold is silent on."""
+"""Entity scores that need exact characters, and that skip what gold does not annotate."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -60,9 +60,9 @@ def chains_mask(
     chains: Chains,
     constraints: np.ndarray | None,
 ) -> tuple[np.ndarray, SpanArrays, SpanArrays]:
-    """The tags that gold and the rules allow, the spans so taught, and those that a rule forbids.
+    """The tags that gold and the constraints allow, the spans so learned, and those forbidden.
 
-    A taught span's label is its chain. Under any other, each chain of its label is unknown.
+    A learned span's label is its chain. Under any other span, its label's chains are unknown.
     """
     length, chain = len(alignment.predicted), chains.chain
     spans = with_label_indices(gold.projected, label_indices(chains))
@@ -72,23 +72,23 @@ def chains_mask(
         seconds = np.minimum(spans.starts + 1, spans.ends)
         overruled = gold.aligned & (breaks_before[spans.ends] > breaks_before[seconds])
     usable = gold.aligned & ~overruled & (spans.labels >= 0)
-    taught = in_chains(_distinct(spans.select(usable)), chains)
-    taught = taught.select(taught.labels >= 0)
+    learned = in_chains(_distinct(spans.select(usable)), chains)
+    learned = learned.select(learned.labels >= 0)
 
     known = np.ones((length + 1, chains.count), bool)
     known[:-1][alignment.touches(unknown_tokens(alignment.gold, spans_key))] = False
     for segment, labels in annotated_segments(alignment):
         known[segment] &= np.array([label in labels for label in chains.labels], bool)
     _mark(known, chains.in_every_chain(spans.select(~usable))[0], False)
-    _mark(known, taught, True)
-    allowed = chains.one_hot(taught, length + 1) | ~known[:, :, None]
-    allowed[taught.ends, taught.labels] &= ~chain.continues
+    _mark(known, learned, True)
+    allowed = chains.one_hot(learned, length + 1) | ~known[:, :, None]
+    allowed[learned.ends, learned.labels] &= ~chain.continues
     allowed = allowed[:-1] if constraints is None else allowed[:-1] & constraints
-    return allowed, taught, spans.select(overruled)
+    return allowed, learned, spans.select(overruled)
 
 
 def isolated(spans: SpanArrays, allowed: np.ndarray) -> SpanArrays:
-    """In order, the taught spans on whose tokens every other chain is known to be outside."""
+    """In order, the learned spans on whose tokens every other chain is known to be outside."""
     busy = allowed[:, :, OUTSIDE + 1 :].any(2).sum(1) > 1
     busy_before = np.append(0, busy.cumsum())
     alone = spans.select(busy_before[spans.ends] == busy_before[spans.starts])

@@ -1,4 +1,4 @@
-"""What a batch teaches, and the loss that holds a lattice to it."""
+"""A batch's targets, and the CRF's loss."""
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
@@ -25,7 +25,7 @@ class Targets(NamedTuple):
     """With `Chains`, a mask has an axis of chains after that of tokens."""
 
     constraints: np.ndarray | None  # [tokens, tags]: the tags that the Docs allow, or None if all
-    gold: np.ndarray  # [tokens, tags]: the tags that both the rules and the gold allow
+    gold: np.ndarray  # [tokens, tags]: the tags that both the constraints and the gold allow
     margins: np.ndarray | None = None  # [tokens]: added to the score of O
     rejected: SpanArrays | None = None
     misses: np.ndarray | None = None  # [tokens, tags]: the log-probability that gold overlooks it
@@ -43,7 +43,7 @@ class PreparedExamples(list[Example]):
 
 
 def crf_loss(lattice: Lattice, targets: Targets, tags: TagSet) -> Tensor:
-    """log Z(rules) - log Z(rules and gold), for full and partial annotation alike."""
+    """log Z(constraints) - log Z(constraints and gold), for full and partial annotation alike."""
     if isinstance(tags, Chains):
         return crf_loss(*_stacked(lattice, targets, tags), tags.chain)
     cost_augmented = lattice
@@ -79,7 +79,7 @@ def _stacked(lattice: Lattice, targets: Targets, chains: Chains) -> tuple[Lattic
 
 
 def merge_pieces(lattice: Lattice, starts: np.ndarray, tags: TagSet) -> Lattice:
-    """`recutting.merge_emissions` with a gradient, so training scores tokens as decoding does."""
+    """`scorer.merge_emissions` with a gradient, so training scores tokens as decoding does."""
     counts, device = np.diff(starts), lattice.emissions.device
     first, inner, last = tags.piece_tags
     # [pieces, tags]: the piece's tag, if its token has that tag.

@@ -152,19 +152,14 @@ def test_a_mark_is_markup_only_as_one_of_a_pair(nlp, text, read):
 
 
 def test_gold_may_hold_markup_and_bring_its_own_tokens(nlp):
-    gold = Doc(
-        nlp.vocab,
-        ["<b>Ada</b>", "Brook", "left", "<i>Lyon</i>"],
-        ents=["B-PER", "I-PER", "O", "B-LOC"],
+    words, tags = ["<b>Ada</b>", "Brook", "left", "<i>Lyon</i>"], ["B-PER", "I-PER", "O", "B-LOC"]
+    gold = Doc(nlp.vocab, words, ents=tags)
+    copy = toy.blank(tokenizer=toy.OURS).from_bytes(nlp.to_bytes())
+    with pytest.warns(UserWarning, match="trimmed"):
+        loss = toy.loss(copy, [Example(copy.make_doc(gold.text), gold)])
+    assert loss == pytest.approx(
+        toy.loss(copy, toy.examples(copy, ["[Ada Brook|PER] left [Lyon|LOC]"]))
     )
-    pipe = nlp.get_pipe("crf_ner")
-    targets = pipe._targets(pipe._align([Example(nlp.make_doc(gold.text), gold)]))
-    assert [pipe.decoder.tags.names[tag] for _, tag in np.argwhere(targets.gold)] == [
-        "B-PER",
-        "I-PER",
-        "O",
-        "B-LOC",
-    ]
 
 
 def test_a_preset_on_markup_stays(nlp):

@@ -1,9 +1,11 @@
 """Each technique does its job when it is set, and nothing when it is not."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
-from thinc.api import fix_random_seed
+from thinc.api import Model, fix_random_seed
 
 from spacy_crf_ner.runtime.text.lexicon import UNKNOWN
 from spacy_crf_ner.training.regularizers import Regularizers, choose_regularizers
@@ -20,16 +22,17 @@ class Step:
         nlp = toy.blank(regularizers={**regularizers, **settings})
         self.examples, pipe = toy.examples(nlp, marked), nlp.get_pipe("crf_ner")
         nlp.initialize(lambda: self.examples)
-        self.module, self.tags, prepare = toy.module(nlp), pipe.decoder.tags, pipe._prepare
-
-        def spy(*arguments):
-            self.batch, self.targets = prepare(*arguments)
-            return self.batch, self.targets
-
-        pipe._prepare = spy
+        self.module, self.tags = toy.module(nlp), pipe.decoder.tags
         self.module.register_forward_pre_hook(lambda _, given: setattr(self, "features", given[0]))
         fix_random_seed(0)
-        self.losses = pipe.update(self.examples, drop=drop)
+        with (
+            patch.object(
+                Model, "begin_update", autospec=True, side_effect=Model.begin_update
+            ) as run,
+            patch.object(pipe, "get_loss", wraps=pipe.get_loss) as get_loss,
+        ):
+            self.losses = pipe.update(self.examples, drop=drop)
+        self.batch, self.targets = run.call_args.args[1].batch, get_loss.call_args.args[0].targets
 
     def marked(self):
         """Each Doc as the network reads it, with its gold entities, in `toy`'s notation."""

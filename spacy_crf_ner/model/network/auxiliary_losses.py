@@ -1,4 +1,4 @@
-"""Auxiliary losses: each direction of the BiLSTM guesses the token that it reads next.
+"""Auxiliary losses: each direction of the BiLSTM predicts the token that it reads next.
 
 Most tokens are O and teach the tagger little. This way every token teaches something about
 context, which is all there is to go on for a name that training never saw.
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-# The commonest words are guessed as themselves, and the others only by their shape.
+# The commonest words are predicted as themselves, and the others only by their shape.
 _COMMON_WORDS, _SHAPES = 448, 64
 # Further tags share a class, so that a new label changes no shape here.
 _TAG_CLASSES = 64
@@ -39,12 +39,12 @@ class NextWordLoss(_NextTokenLoss):
 
 
 class NextTagLoss(_NextTokenLoss):
-    """The target is the whole network's reading, so tokens with no annotation count too."""
+    """The target is the network's own prediction, so tokens with no annotation count too."""
 
     def __init__(self, hidden_width: int) -> None:
         super().__init__(hidden_width, _TAG_CLASSES)
 
     def forward(self, states: Tensor, emissions: Tensor) -> Tensor:
-        reading = emissions.detach().softmax(1)
-        reading = nn.functional.pad(reading, (0, -reading.size(1) % _TAG_CLASSES))
-        return self._loss(states, reading.unflatten(1, (-1, _TAG_CLASSES)).sum(1))
+        predicted = emissions.detach().softmax(1)
+        predicted = nn.functional.pad(predicted, (0, -predicted.size(1) % _TAG_CLASSES))
+        return self._loss(states, predicted.unflatten(1, (-1, _TAG_CLASSES)).sum(1))

@@ -56,8 +56,8 @@ class WordEmbedder(nn.Module):
 
     def forward(self, features: Tensor, vectors: Tensor | None) -> Tensor:
         """Returns `[words, width]`."""
-        own_rows, hashed_rows, spellings = features.split([1, 2, SPELLING_BYTES], dim=1)
-        windows = self.bytes(spellings.unfold(1, _BYTE_WINDOW, 1)).flatten(2)
+        own_rows, hashed_rows, edge_bytes = features.split([1, 2, SPELLING_BYTES], dim=1)
+        windows = self.bytes(edge_bytes.unfold(1, _BYTE_WINDOW, 1)).flatten(2)
         parts = [
             self.lexicon(own_rows[:, 0]),
             functional.embedding(hashed_rows, self.hashed).flatten(1),

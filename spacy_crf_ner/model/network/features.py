@@ -17,7 +17,7 @@ from .forward_options import ForwardOptions
 from .joining import join
 from .module import BiLstmCrf, Features
 
-# Shorter Docs are sentences. What their repeats would teach the memory misleads it on documents.
+# Shorter Docs are single sentences. A memory that is trained on those does badly on documents.
 _DOCUMENT_TOKENS = 60
 
 

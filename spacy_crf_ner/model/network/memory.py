@@ -8,9 +8,9 @@ _WEIGHT, _O_GATE_BIAS, _LABEL_GATE_BIAS = 0.0, 1.0, 4.0
 
 
 class DocumentMemory(nn.Module):
-    """Each mention of a word votes with its own reading, and hears the votes of the others.
+    """Each mention of a word votes with its tag probabilities, and gets the others' votes added.
 
-    The BiLSTM's state says how much a vote counts, and how much a token heeds what it hears.
+    Gates on the BiLSTM's state weigh each vote, and how much each token takes from the others.
     """
 
     def __init__(self, width: int, label_tags: int) -> None:

@@ -22,7 +22,7 @@ from .memory import DocumentMemory
 
 # A new tag starts as a copy of O that scores this much less, so it changes no prediction.
 _NEW_TAG_PENALTY = 6.0
-# A pair of characters is often a whole name, and the network would learn it by heart.
+# A pair of characters is often a whole name, and the network would memorise it.
 _RARE_BIGRAM_COUNT = 5
 # Guessing tags from context teaches which label a name has. With only O, B and I it does harm.
 _TAGS_OF_ONE_LABEL = 3

@@ -1,4 +1,4 @@
-"""What a Doc allows before the model has spoken: presets, blocked tokens and sentence starts."""
+"""The tags that a Doc allows, given its preset entities, blocked tokens and sentence starts."""
 
 import numpy as np
 from spacy.attrs import ENT_IOB
@@ -20,7 +20,7 @@ def preset_spans(tokens: Tokens, tags: TagSet) -> SpanArrays | None:
 def constraints_mask(tokens: Tokens, tags: TagSet, presets: SpanArrays | None) -> np.ndarray | None:
     """`[tokens, tags]` of allowed tags, or None if all are. With chains, `[tokens, 1, tags]`.
 
-    A preset O is no rule, since an `entity_ruler` marks every token that it does not match so.
+    A preset O is no constraint, since an `entity_ruler` marks every token outside a match as O.
     """
     if isinstance(tags, Chains):
         in_each_chain = constraints_mask(tokens, tags.chain, None)

@@ -25,7 +25,7 @@ class Prediction(NamedTuple):
     tokens: Tokens
     tags: TagSet
     constraints: np.ndarray | None
-    lattice: HostLattice  # under the rules, and at the decoder's temperature
+    lattice: HostLattice  # under the constraints, and at the decoder's temperature
     solver: Solver
     embedded: "Prediction | None" = None  # for the prose in comments and attributes
 

@@ -56,16 +56,16 @@ class Chains(TagSet):
         return spans.select(owners)._replace(labels=chains), owners
 
     def token_confidence(self, marginals: np.ndarray, length: int) -> np.ndarray:
-        """For each token. Which of a label's chains holds a span is no doubt about the span."""
-        by_chain, sure = self.unstack(marginals, length), np.ones(length, marginals.dtype)
+        """For each token. It does not matter which of a label's chains holds a span."""
+        by_chain, confidence = self.unstack(marginals, length), np.ones(length, marginals.dtype)
         for first in np.unique(self.first):
             chains = by_chain[:, self.first == first]
             if chains.shape[1] == 1:
-                sure *= chains[:, 0].max(1)
+                confidence *= chains[:, 0].max(1)
             else:
                 in_none = np.delete(1 - chains, OUTSIDE, 2).prod(1)
-                sure *= np.maximum(in_none, 1 - in_none).min(1)
-        return sure
+                confidence *= np.maximum(in_none, 1 - in_none).min(1)
+        return confidence
 
     def stack(self, rows: Any) -> Any:
         """From an array or tensor of `[tokens, chains, ...]` to the rows of the lattice."""

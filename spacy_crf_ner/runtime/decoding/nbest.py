@@ -22,10 +22,10 @@ def nbest_paths(
     log_best = score - kernels.posterior(lattice).log_partition[0]
 
     paths: list[tuple[np.ndarray, float]] = []
-    detours: list[tuple[float, int, int, int]] = []  # regret, reading, token, tag
-    regret, fixed_from = 0.0, len(path)
+    detours: list[tuple[float, int, int, int]] = []  # cost, parent path, token, tag
+    deficit, fixed_from = 0.0, len(path)
     while True:
-        paths.append((path, min(1.0, float(np.exp(log_best - regret)))))
+        paths.append((path, min(1.0, float(np.exp(log_best - deficit)))))
         wanted = count - len(paths)
         onward = np.vstack([transitions.T[path[1:]], end])[:fixed_from]
         scores = best[:fixed_from].astype(float) + onward
@@ -36,11 +36,11 @@ def nbest_paths(
         for place in range(costs.size) if cheapest is None else cheapest[:wanted].tolist():
             if costs.flat[place] < np.inf:
                 token, tag = divmod(place, len(end))
-                cost = regret + float(costs.flat[place])
+                cost = deficit + float(costs.flat[place])
                 heapq.heappush(detours, (cost, len(paths) - 1, token, tag))
         if not wanted or not detours:
             return paths
-        regret, parent, fixed_from, tag = heapq.heappop(detours)
+        deficit, parent, fixed_from, tag = heapq.heappop(detours)
         path, token = paths[parent][0].copy(), fixed_from
         # Once the new path meets its parent, the rest of the way back is the same.
         while token >= 0 and path[token] != tag:

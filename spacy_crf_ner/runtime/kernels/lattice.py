@@ -49,7 +49,7 @@ class HostPosterior(NamedTuple):
 
 
 class ForwardBackward(NamedTuple):
-    """What a span's probability is worked out from."""
+    """The results of the forward-backward algorithm that a span's probability needs."""
 
     marginals: np.ndarray
     log_alpha: np.ndarray

@@ -1,7 +1,7 @@
-"""Passages whose case says nothing: all in lower case, all in capitals, or all title-cased.
+"""Passages whose case is uninformative: all in lower case, all in capitals, or all title-cased.
 
-The network reads such a passage in lower case, and is told that it was one. So the three kinds
-share what training teaches, and a capital that it does see means something.
+Such a passage is lower-cased, and a feature tells the network its original casing. So training on
+one kind helps the others, and any capital that the network does see is informative.
 """
 
 import re

@@ -52,7 +52,7 @@ WORDS_FOR_CHARACTERS = (
 
 
 def bypassing_characters(nlp: Language, gold_docs: Iterable[Doc]) -> list[int]:
-    """The indices of the Docs that WORDS_FOR_CHARACTERS speaks of."""
+    """The indices of the gold Docs that spaCy would give a character model as words."""
     if not getattr(nlp.tokenizer, "characters", False):
         return []
     return [

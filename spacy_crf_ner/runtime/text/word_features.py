@@ -1,4 +1,7 @@
-"""A word's text as numbers. A saved model depends on every detail here."""
+"""A word's features: hashes of its form, suffix and shape, and its first and last bytes.
+
+A saved model depends on every detail here.
+"""
 
 from collections.abc import Callable
 
@@ -48,14 +51,14 @@ def hash_words(
     """
     lines = "".join([word.replace("\n", " ") + "\n" for word in words])
     forms = lines.lower()
-    spelled = (forms if config.normalise_words else lines).encode()
-    return kernel(forms, lines.translate(_SHAPES), spelled, len(words))
+    utf8 = (forms if config.normalise_words else lines).encode()
+    return kernel(forms, lines.translate(_SHAPES), utf8, len(words))
 
 
-def word_features(hashes: np.ndarray, spellings: np.ndarray, lexicon: Lexicon) -> np.ndarray:
+def word_features(hashes: np.ndarray, edge_bytes: np.ndarray, lexicon: Lexicon) -> np.ndarray:
     """`[words, 3 + SPELLING_BYTES]` of int64: a row in each of three embeddings, and the bytes."""
     hashed_rows = (hashes[:, 1:] % HASHED_ROWS).view(np.int64) + _HASHED_TABLES
-    return np.concatenate([lexicon.rows(hashes[:, :1]), hashed_rows, spellings], axis=1)
+    return np.concatenate([lexicon.rows(hashes[:, :1]), hashed_rows, edge_bytes], axis=1)
 
 
 def bigram_keys(batch: Batch) -> np.ndarray:

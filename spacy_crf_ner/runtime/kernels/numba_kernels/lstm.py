@@ -105,7 +105,7 @@ def _run(
     cells = np.empty((_GROUP, units), np.float32)
     gates = np.empty((1, _GROUP, 4, LANES), np.float32)
     # For each row: its token, that token's word and context, and whether its state is wanted.
-    reading = np.zeros((_GROUP, 4), np.int64)
+    cursors = np.zeros((_GROUP, 4), np.int64)
     for backward in range(2):
         for group in range(0, len(windows), _GROUP):
             members = min(_GROUP, len(windows) - group)
@@ -113,36 +113,36 @@ def _run(
             cells[:members] = 0
             step = 0
             while True:
-                rows = _advance(windows, group, members, step, backward, reading)
+                rows = _advance(windows, group, members, step, backward, cursors)
                 if not rows:
                     break
                 for row in range(rows):
-                    token = reading[row, 0]
-                    reading[row, 1], reading[row, 2] = word_of[token], context_of[token]
+                    token = cursors[row, 0]
+                    cursors[row, 1], cursors[row, 2] = word_of[token], context_of[token]
                 now, then = operands[step % 2], operands[1 - step % 2]
                 for part in range(blocks):
                     block, unit = backward * blocks + part, part * LANES
                     for row in range(0, rows, 2):
-                        _prefetch_gates(given[0], reading[row, 1], block)
+                        _prefetch_gates(given[0], cursors[row, 1], block)
                         if row + 1 < rows:
-                            _prefetch_gates(given[0], reading[row + 1, 1], block)
+                            _prefetch_gates(given[0], cursors[row + 1, 1], block)
                             first, second = two_rows(now, row, weights, block)
-                            _store_gates(second, scales, given, reading, row + 1, block, gates)
+                            _store_gates(second, scales, given, cursors, row + 1, block, gates)
                         else:
                             first = one_row(now, row, weights, block)
-                        _store_gates(first, scales, given, reading, row, block, gates)
+                        _store_gates(first, scales, given, cursors, row, block, gates)
                     # A short loop over independent rows, which the processor can overlap.
                     for row in range(rows):
                         state = _new_state(four_vectors(gates, 0, row), cells, row, unit)
                         store_operands(then, row, unit, state * OPERAND_STEPS)
-                        if reading[row, 3]:
-                            store(states, (reading[row, 0], backward, unit), state)
+                        if cursors[row, 3]:
+                            store(states, (cursors[row, 0], backward, unit), state)
                 step += 1
 
 
 @inlined
 def _advance(
-    windows: np.ndarray, group: int, members: int, step: int, backward: int, reading: np.ndarray
+    windows: np.ndarray, group: int, members: int, step: int, backward: int, cursors: np.ndarray
 ) -> int:
     """Set each row's token. Returns the number of rows up to the last that is still running."""
     rows = 0
@@ -154,8 +154,8 @@ def _advance(
             else windows[group + row, LEFT] + step
         )
         if start <= token if backward else token < end:
-            rows, reading[row, 0] = row + 1, token
-        reading[row, 3] = start <= token < end
+            rows, cursors[row, 0] = row + 1, token
+        cursors[row, 3] = start <= token < end
     return rows
 
 
@@ -171,18 +171,18 @@ def _store_gates(
     sums: Any,
     scales: np.ndarray,
     given: Any,
-    reading: np.ndarray,
+    cursors: np.ndarray,
     row: int,
     block: int,
     out: np.ndarray,
 ) -> None:
     word_gates, contexts, inputs, from_token = given
-    word, context = reading[np.uint64(row), 1], reading[np.uint64(row), 2]
+    word, context = cursors[np.uint64(row), 1], cursors[np.uint64(row), 2]
     gates = add_scaled(
         four_vectors(word_gates, word, block), np.float32(1), four_vectors(contexts, context, block)
     )
     gates = rescaled(sums, four_vectors(scales, 0, block), np.float32(1), gates)
-    token = np.uint64(reading[np.uint64(row), 0])
+    token = np.uint64(cursors[np.uint64(row), 0])
     for column in range(inputs.shape[1]):
         gates = add_scaled(gates, inputs[token, column], four_vectors(from_token, block, column))
     input_gate, forget_gate, candidate, output_gate = gates

@@ -9,14 +9,12 @@ _NORM_EPSILON = 1e-5
 _SEPARATOR, _ZERO, _NINE = map(ord, "\n09")
 
 
-def hash_words(
-    forms: str, shapes: str, spelled: bytes, count: int
-) -> tuple[np.ndarray, np.ndarray]:
+def hash_words(forms: str, shapes: str, utf8: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
     hashes = np.empty((count, 3), np.uint64)
-    spellings = np.zeros((count, SPELLING_BYTES), np.int64)
-    texts = _code_points(forms), _code_points(shapes), np.frombuffer(spelled, np.uint8)
-    _spell(*texts, hashes, spellings)
-    return hashes, spellings
+    edge_bytes = np.zeros((count, SPELLING_BYTES), np.int64)
+    texts = _code_points(forms), _code_points(shapes), np.frombuffer(utf8, np.uint8)
+    _hash_words(*texts, hashes, edge_bytes)
+    return hashes, edge_bytes
 
 
 @kernel
@@ -31,7 +29,7 @@ def embed_words(
     own, hashed_width, width = lexicon.shape[1], hashed.shape[1], norm.shape[1]
     window, filters = responses.shape[0], responses.shape[2]
     for word in range(len(features)):
-        row, spelling = words[word], features[word, 3:]
+        row, word_bytes = words[word], features[word, 3:]
         for column in range(own):
             row[column] = lexicon[features[word, 0], column]
         for column in range(hashed_width):
@@ -39,10 +37,12 @@ def embed_words(
             row[own + hashed_width + column] = hashed[features[word, 2], column]
         for column in range(0, filters, LANES):
             top = filled(words, -np.inf)
-            for first in range(len(spelling) - window + 1):
-                response = load(responses, (0, spelling[first], column))
+            for first in range(len(word_bytes) - window + 1):
+                response = load(responses, (0, word_bytes[first], column))
                 for place in range(1, window):
-                    response = response + load(responses, (place, spelling[first + place], column))
+                    response = response + load(
+                        responses, (place, word_bytes[first + place], column)
+                    )
                 top = maximum(response, top)
             store(words, (word, width - filters + column), top)
         total = squares = 0.0
@@ -57,16 +57,16 @@ def embed_words(
 
 
 @kernel
-def _spell(
+def _hash_words(
     forms: np.ndarray,
     shapes: np.ndarray,
-    spelled: np.ndarray,
+    utf8: np.ndarray,
     hashes: np.ndarray,
-    spellings: np.ndarray,
+    edge_bytes: np.ndarray,
 ) -> None:
     _hash_forms(forms, hashes)
     _hash_shapes(shapes, hashes)
-    _copy_edges(spelled, spellings)
+    _copy_edges(utf8, edge_bytes)
 
 
 def _code_points(text: str) -> np.ndarray:
@@ -100,15 +100,15 @@ def _hash_shapes(text: np.ndarray, hashes: np.ndarray) -> None:
 
 
 @inlined
-def _copy_edges(text: np.ndarray, spellings: np.ndarray) -> None:
+def _copy_edges(text: np.ndarray, edge_bytes: np.ndarray) -> None:
     word = start = 0
     for end in range(len(text)):
         if text[end] == _SEPARATOR:
             length = min(end - start, 2 * EDGE_BYTES)
             for place in range(length):
                 index = start + place if place < EDGE_BYTES else end - length + place
-                spellings[word, 1 + place] = _without_digit(text[index])
-            spellings[word, 0], spellings[word, 1 + length] = BEGIN, END
+                edge_bytes[word, 1 + place] = _without_digit(text[index])
+            edge_bytes[word, 0], edge_bytes[word, 1 + length] = BEGIN, END
             word, start = word + 1, end + 1
 
 

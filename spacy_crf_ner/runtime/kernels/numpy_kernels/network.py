@@ -69,10 +69,10 @@ class BiLstm:
 
 
 def apply_document_memory(outputs: np.ndarray, slots: np.ndarray, label_tags: int) -> np.ndarray:
-    """The emissions, after each token has heard how the others in its slot were read.
+    """The emissions, with the votes of the other tokens in each token's slot added.
 
-    `outputs` has three columns after the tags' scores: how much the token's own reading counts,
-    and how much it heeds the others' votes for O, and for a label.
+    `outputs` has three columns after the tags' scores: the weight of the token's own vote, and
+    its gates on the others' votes for O and for the labels.
     """
     emissions, (weight, outside_gate, label_gate) = outputs[:, :-3], outputs[:, -3:].T[..., None]
     odds = np.exp(emissions - emissions.max(1, keepdims=True))

@@ -15,15 +15,13 @@ _LONG_RUN = re.compile(r"(.)\1{2,}")
 _NORM_EPSILON = 1e-5
 
 
-def hash_words(
-    forms: str, shapes: str, spelled: bytes, count: int
-) -> tuple[np.ndarray, np.ndarray]:
+def hash_words(forms: str, shapes: str, utf8: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Each text has a word a line. A shape's runs count up to two: "McCoy-2000" is "XxXxx-dd"."""
     words = forms.translate(_ZERO_DIGITS).split("\n")[:count]
     short_shapes = _LONG_RUN.sub(r"\1\1", shapes).split("\n")[:count]
     columns = words, [word[-SUFFIX:] for word in words], short_shapes
     hashes = {text: _hash(text) for text in set().union(*columns)}
-    edges = b"".join(map(_edges, spelled.translate(_ZERO_DIGIT_BYTES).split(b"\n")[:count]))
+    edges = b"".join(map(_edges, utf8.translate(_ZERO_DIGIT_BYTES).split(b"\n")[:count]))
     return (
         np.array([[hashes[text] for text in column] for column in columns], np.uint64).T,
         np.frombuffer(edges, np.uint8).reshape(count, SPELLING_BYTES).astype(np.int64),
@@ -38,8 +36,8 @@ def embed_words(
     norm: np.ndarray,  # [2, width]: the scale and the shift
 ) -> np.ndarray:
     """Three embeddings and a max-pooled CNN over the bytes, side by side and normalised."""
-    spellings, places = features[:, 3:], SPELLING_BYTES - len(responses) + 1
-    windows = sum(table[spellings[:, at : at + places]] for at, table in enumerate(responses))
+    edge_bytes, places = features[:, 3:], SPELLING_BYTES - len(responses) + 1
+    windows = sum(table[edge_bytes[:, at : at + places]] for at, table in enumerate(responses))
     own = [lexicon[features[:, 0]], hashed[features[:, 1]], hashed[features[:, 2]]]
     words = np.concatenate([*own, np.max(windows, axis=1)], axis=1)
     words -= words.mean(1, keepdims=True)
