@@ -98,7 +98,9 @@ class CrfPipe(TrainablePipe):
         if not any(len(eg.predicted) for eg in examples):
             return losses
         self.emission_scorer.require_weights()
-        regularizers = choose_regularizers(self.regularizers, self._updates)
+        regularizers = choose_regularizers(self.regularizers)
+        strength = regularizers.strength(self._updates)
+        regularizers = regularizers.weakened(strength)
         self._updates += 1
         alignment = self._align(examples)
         config = self.emission_scorer.config
@@ -114,7 +116,7 @@ class CrfPipe(TrainablePipe):
         )
         for chunk, chunk_targets in chunks:
             pieces, piece_starts = split_tokens(chunk, config) or (chunk, None)
-            inputs = Inputs(pieces, alignment.predicted, regularizers.options(drop))
+            inputs = Inputs(pieces, alignment.predicted, regularizers.options(strength * drop))
             prepared = PreparedExamples(examples, chunk_targets, piece_starts)
             with self.emission_scorer.on_own_device():
                 scores, backprop = self.model.begin_update(inputs)

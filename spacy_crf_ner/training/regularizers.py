@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 from ..model.network.forward_options import ForwardOptions
 
-_FIRST_SHARE, _WARM_UP_UPDATES = 0.25, 400
+# The share of their full strength that the techniques which warm up start at.
+_FIRST_SHARE = 0.2
 
 
 class Regularizers(NamedTuple):
@@ -19,6 +20,18 @@ class Regularizers(NamedTuple):
     next_word_weight: float = 0.12
     next_tag_weight: float = 0.3
     margin: float = 3.0
+    warm_up_steps: int = 400
+
+    def strength(self, updates: int) -> float:
+        """Dropout, recasing and the next tag do harm on a short schedule, so they start weak."""
+        if updates >= self.warm_up_steps:
+            return 1.0
+        return _FIRST_SHARE + (1 - _FIRST_SHARE) * updates / self.warm_up_steps
+
+    def weakened(self, strength: float) -> "Regularizers":
+        return self._replace(
+            recasing=strength * self.recasing, next_tag_weight=strength * self.next_tag_weight
+        )
 
     def options(self, dropout: float) -> ForwardOptions:
         weights = self.next_word_weight, self.next_tag_weight
@@ -34,13 +47,6 @@ def check_regularizers(settings: Mapping[str, Any]) -> None:
             raise ValueError(f"regularizers.{name} must lie from 0 to {most}, got {value!r}.")
 
 
-def choose_regularizers(settings: Mapping[str, Any], updates: int) -> Regularizers:
-    """For a component that has had so many updates. One that has no setting takes its default.
-
-    Two of those do harm on a short schedule, so they start low and rise to their defaults.
-    """
-    defaults = Regularizers()
-    share = min(1.0, _FIRST_SHARE + updates / _WARM_UP_UPDATES)
-    warming = {name: share * getattr(defaults, name) for name in ("recasing", "next_tag_weight")}
-    given = {name: value for name, value in settings.items() if value is not None}
-    return defaults._replace(**warming | given)
+def choose_regularizers(settings: Mapping[str, Any]) -> Regularizers:
+    """One that has no setting takes its default."""
+    return Regularizers(**{name: value for name, value in settings.items() if value is not None})

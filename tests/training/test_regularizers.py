@@ -8,7 +8,7 @@ import torch
 from thinc.api import Model, fix_random_seed
 
 from spacy_crf_ner.runtime.text.lexicon import UNKNOWN
-from spacy_crf_ner.training.regularizers import Regularizers, choose_regularizers
+from spacy_crf_ner.training.regularizers import Regularizers
 from tests import toy
 
 OFF = toy.NO_REGULARIZERS
@@ -105,9 +105,12 @@ def test_one_that_has_no_setting_takes_its_default_with_or_without_dropout(drop)
     def losses(regularizers):
         return Step(RARE_ENTITIES, drop, regularizers).losses
 
-    first = Regularizers(recasing=0.05, next_tag_weight=0.075)
-    assert losses({}) == losses(first._asdict()) != losses(OFF)
-    assert choose_regularizers({}, updates=300) == Regularizers()
+    assert losses({}) == losses(Regularizers()._asdict()) != losses(OFF)
+
+
+def test_some_techniques_start_at_a_fifth_of_their_strength():
+    warming = Step(drop=0.5, recasing=1.0, next_tag_weight=1.0, warm_up_steps=100)
+    assert warming.losses == Step(drop=0.1, recasing=0.2, next_tag_weight=0.2).losses
 
 
 @pytest.mark.parametrize("settings", [{"mention_swaps": 0.1}, {"recasing": 2}, {"margin": "3"}])

@@ -9,6 +9,8 @@ from torch import Tensor, nn
 from ...runtime.kernels.windows import END, LEFT, RIGHT, START
 
 _MAX_PADDED_TOKENS = 1 << 18
+# Larger than torch's, the input weights start as richer features of the words.
+_INPUT_WEIGHT_GAIN = 2.0
 
 
 class BiLstm(nn.Module):
@@ -21,6 +23,8 @@ class BiLstm(nn.Module):
     def __init__(self, *, input_width: int, hidden_width: int) -> None:
         super().__init__()
         self.directions = nn.ModuleList(nn.LSTM(input_width, hidden_width) for _ in range(2))
+        for lstm in self.directions:
+            lstm.weight_ih_l0.data *= _INPUT_WEIGHT_GAIN  # type: ignore[operator]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy's weights are no longer one block, which cuDNN needs.

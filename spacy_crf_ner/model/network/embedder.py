@@ -15,6 +15,8 @@ from .lexicon import LexiconEmbedding
 _HASHED_WIDTH = 16
 _BYTE_WIDTH, _BYTE_WINDOW, _FILTERS = 24, 3, 64
 _PROJECTED_VECTOR_WIDTH = 128
+# Of random filters after max pooling. Left in, it would dominate the layer norm at the start.
+_POOLED_MEAN = 0.8
 
 
 class WordEmbedder(nn.Module):
@@ -28,6 +30,7 @@ class WordEmbedder(nn.Module):
         self.hashed = nn.Parameter(torch.zeros(2 * HASHED_ROWS, _HASHED_WIDTH))
         self.bytes = nn.Embedding(256, _BYTE_WIDTH, padding_idx=0)
         self.filters = nn.Linear(_BYTE_WINDOW * _BYTE_WIDTH, _FILTERS)
+        self.filters.bias.data -= _POOLED_MEAN
         self.width = config.word_width + 2 * _HASHED_WIDTH + _FILTERS
         self.norm = nn.LayerNorm(self.width)
         self.subwords: SubwordTable | None = None

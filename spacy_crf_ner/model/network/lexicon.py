@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from ...runtime.text.lexicon import UNKNOWN, Lexicon
 
 _MAX_KEYS = 200_000
-_INITIAL_SCALE = 0.1
+_INITIAL_SCALE = 0.35
 _MIN_WORD_DROPOUT = 0.05
 
 
