@@ -48,6 +48,8 @@ def plain_errors() -> Iterator[None]:
     warnings.formatwarning = _format_warning  # type: ignore[assignment]
     try:
         yield
+    except BrokenPipeError:
+        raise  # As after `| head`. Typer ends the command quietly.
     except (InputError, OSError, MemoryError) as error:
         echo(f"Error: {'out of memory.' if isinstance(error, MemoryError) else error}", err=True)
         sys.exit(1)

@@ -68,10 +68,18 @@ def read_annotated(
     if holds_only_docs(data.path):
         docs = list(read_docs(data.path, nlp.vocab))
         _check_span_groups(docs, data.path, spans_key, ignored_groups, spans_advice)
-        if _needs_conversion(docs, spans_key):
+        not_in_group = _count_entities_not_in_group(docs, spans_key)
+        # Conversion adds those entities to the group, and sets a model's predictions aside.
+        if not_in_group or any(PREDICTED_KEY in doc.spans for doc in docs):
             _convert(data, nlp, spans_key, spans_advice)
         else:
             _take_docs(data, docs, spans_key, spans_advice)
+        if not_in_group:
+            data.notes += [
+                f'{not_in_group:,} entities of doc.ents are added to doc.spans["{spans_key}"].',
+                "    `spacy train` would not add them: for that, first run "
+                f"`spacy crf-ner convert --spans-key {spans_key}`.",
+            ]
     else:
         _convert(data, nlp, spans_key, spans_advice)
     return _without_unusable_texts(data, nlp)
@@ -116,13 +124,10 @@ def _check_span_groups(
         )
 
 
-def _needs_conversion(docs: Sequence[Doc], spans_key: str | None) -> bool:
-    """Conversion sets predictions aside, and adds to a span group the entities that it lacks."""
-    if any(PREDICTED_KEY in doc.spans for doc in docs):
-        return True
-    return spans_key is not None and any(
-        _offsets(doc.ents) - _offsets(doc.spans.get(spans_key, ())) for doc in docs
-    )
+def _count_entities_not_in_group(docs: Sequence[Doc], spans_key: str | None) -> int:
+    if spans_key is None:
+        return 0
+    return sum(len(_offsets(doc.ents) - _offsets(entities_of(doc, spans_key))) for doc in docs)
 
 
 def _offsets(spans: Iterable[Span]) -> set[Characters]:

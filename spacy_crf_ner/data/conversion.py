@@ -18,12 +18,12 @@ from ..runtime.errors import InputError
 from .dev_split import HeldOut, split_documents
 from .docbin import add_doc, empty_docbin
 from .docs import INCORRECT_SPANS_KEY, RESERVED_SPAN_KEYS, AlignOptions, make_doc
-from .merging import one_for_each_text
+from .merging import merge_annotations
 from .notes import Notes
 from .offsets import resolve_offsets
 from .readers import read_documents
 from .readers.spacy_docs import holds_only_docs
-from .records import Convention, Document, Record
+from .records import Document, KnownConvention, Record
 from .source import BYTE_ORDER_MARK, ReadOptions
 from .spacing import join_sentences, split_sentences
 
@@ -144,19 +144,22 @@ def read_records(
 ) -> Iterator[list[Record]]:
     """The records of each document in a file or folder, ready for `make_doc`."""
     lang = nlp.lang or "xx"
-    for document in _settled(read_documents(path, reading, lang, notes), nlp, aligning, notes):
+    for document in _resolved_and_merged(
+        read_documents(path, reading, lang, notes), nlp, aligning, notes
+    ):
         yield _records(document, lang, by_sentence, notes)
 
 
-def _settled(
+def _resolved_and_merged(
     documents: Iterable[Document], nlp: Language, options: AlignOptions, notes: Notes
 ) -> Iterator[Document]:
     """With offsets in characters, and one record for each annotated text."""
     held: list[Document] = []
-    by_origin: defaultdict[tuple[str, Convention], list[Record]] = defaultdict(list)
+    by_origin: defaultdict[tuple[str, KnownConvention], list[Record]] = defaultdict(list)
     for document in documents:
         if not isinstance(document, Record) and not held:
-            # Passages stream. A record depends on others, and what follows it keeps its turn.
+            # Tokenized documents stream. A record depends on others, so it is held back, and so
+            # is all that follows it, to keep the order.
             yield document
         elif not isinstance(document, Record):
             held.append(document)
@@ -169,7 +172,7 @@ def _settled(
     for records in by_origin.values():
         resolve_offsets(records, nlp, options, notes)
     resolved = [one for one in held if not isinstance(one, Record) or one.convention is None]
-    yield from one_for_each_text(resolved, notes)
+    yield from merge_annotations(resolved, notes)
 
 
 def note_lookalike_labels(labels: Iterable[str], notes: Notes) -> None:

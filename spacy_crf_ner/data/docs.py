@@ -6,6 +6,7 @@ from unicodedata import normalize
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.util import filter_spans
 
 from ..training.annotated_labels import ANNOTATED_LABELS_KEY, set_annotated_labels
 from ..training.lost_spans import Characters, add_lost_spans
@@ -75,19 +76,22 @@ class _Aligner:
 
     def annotate(self, record: Record, spans_key: str | None) -> None:
         spans = self._distinct(self._spans(record.entities))
-        entities, others = self._outermost(spans)
+        entities = filter_spans(spans)
+        kept = set(map(id, entities))
+        dropped = [span for span in spans if id(span) not in kept]
+        self.unknown.update(index for span in dropped for index in range(span.start, span.end))
         if spans_key is not None:
             self.doc.spans[spans_key] = sorted(spans, key=lambda span: (span.start, -span.end))
         else:
-            for span in others:
+            for span in dropped:
                 what = "span that overlaps a longer or earlier one, dropped"
                 self.notes.warn(what, self._where_span(span), advice=KEEP_EVERY_SPAN)
                 self.lost.append((span.start_char, span.end_char, span.label_))
         add_lost_spans(self.doc, self.lost)
         if record.annotated_labels:
-            stretches = [(self.edges.touched(one), one.label) for one in record.annotated_labels]
+            segments = [(self.edges.touched(one), one.label) for one in record.annotated_labels]
             self.doc.spans[ANNOTATED_LABELS_KEY] = [
-                Span(self.doc, tokens.start, tokens.stop, label) for tokens, label in stretches
+                Span(self.doc, tokens.start, tokens.stop, label) for tokens, label in segments
             ]
         if record.rejected:
             self.doc.spans[INCORRECT_SPANS_KEY] = self._spans(record.rejected)
@@ -147,19 +151,3 @@ class _Aligner:
             if distinct.setdefault((span.start, span.end, span.label), span) is not span:
                 self.notes.inform("span given twice, kept once", self._where_span(span))
         return list(distinct.values())
-
-    def _outermost(self, spans: list[Span]) -> tuple[list[Span], list[Span]]:
-        """The kept and the dropped spans, as by `filter_spans`. Uncovered tokens become unknown."""
-        winners: list[Span] = []
-        losers: list[Span] = []
-        taken: set[int] = set()
-        for span in sorted(spans, key=len, reverse=True):
-            tokens = range(span.start, span.end)
-            # A kept span is at least as long, so if it overlaps this one it covers an end.
-            if tokens[0] in taken or tokens[-1] in taken:
-                losers.append(span)
-                self.unknown.update(tokens)
-            else:
-                winners.append(span)
-                taken.update(tokens)
-        return winners, losers

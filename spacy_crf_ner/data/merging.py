@@ -18,7 +18,7 @@ _PENDING_ADVICE = (
 )
 
 
-def one_for_each_text(documents: Sequence[Document], notes: Notes) -> list[Document]:
+def merge_annotations(documents: Sequence[Document], notes: Notes) -> list[Document]:
     """In the order of their first appearance. All offsets must count characters by now."""
     merged = list(_merge_tasks(documents, notes))
     join_tagged_spans([document for document in merged if isinstance(document, Record)], notes)
@@ -32,7 +32,7 @@ def _merge_tasks(documents: Sequence[Document], notes: Notes) -> Iterator[Docume
     records = [document for document in documents if isinstance(document, Record)]
     mark_unvisited(records)
     only_pending = sum(record.status == "pending" for record in records) == len(documents)
-    for document in _without_other_answers(documents, records, notes):
+    for document in _without_classifications(documents, records, notes):
         if isinstance(document, Record) and (task := document.task):
             key = task.kind, task.key, document.text
             # A second record by the same author is a duplicate text, and stays a separate Doc.
@@ -68,7 +68,7 @@ def _note_pending(record: Record, notes: Notes, *, kept: bool) -> None:
         notes.warn(what, record.where, advice=advice)
 
 
-def _without_other_answers(
+def _without_classifications(
     documents: Sequence[Document], records: list[Record], notes: Notes
 ) -> Iterator[Document]:
     with_spans = {record.origin for record in records if record.mentions()}

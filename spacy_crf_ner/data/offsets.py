@@ -25,8 +25,8 @@ from .offset_conventions import (
     OffsetConverter,
     possible_conventions,
 )
-from .quotes import comparable, matches_quote, place_strings
-from .records import Convention, Mention, Record, count_entities
+from .quotes import matches_quote, normalize_quote, place_strings
+from .records import KnownConvention, Mention, Record, count_entities
 from .source import BYTE_ORDER_MARK, excerpt
 from .token_edges import TokenEdges, check_length, tokenize
 
@@ -47,7 +47,7 @@ def resolve_offsets(
 
     A record that is skipped keeps its `convention`, and must not be used.
     """
-    expected = records[0].convention or Convention()
+    expected = records[0].convention or KnownConvention()
     for record in records:
         check_length(record)
     had_bom = [_strip_bom(record) for record in records]
@@ -78,7 +78,7 @@ def resolve_offsets(
             if fits_better and totals[unpenalized] > usual_total:
                 what = f"record whose offsets may count {unpenalized} (see `offsets=...`)"
                 notes.warn(what, record.where)
-        moved = options.offsets == "auto" and scorer.read(best) != scorer.read(conventions[0])
+        moved = options.offsets == "auto" and scorer.convert(best) != scorer.convert(conventions[0])
         with bad_records.skip_on_error():
             _check_bounds(scorer, best)
             if record_scores and record_scores[best] < _ON_EDGES * len(record.mentions()):
@@ -102,7 +102,7 @@ def _strip_bom(record: Record) -> bool:
 
 
 def _candidates(
-    records: Sequence[Record], has_bom: bool, expected: Convention, options: AlignOptions
+    records: Sequence[Record], has_bom: bool, expected: KnownConvention, options: AlignOptions
 ) -> list[OffsetConvention]:
     """The conventions that the options allow, the expected one first."""
     conventions = possible_conventions(records, has_bom)
@@ -123,7 +123,7 @@ def _candidates(
     )
 
 
-def _is_usual(convention: OffsetConvention, expected: Convention) -> bool:
+def _is_usual(convention: OffsetConvention, expected: KnownConvention) -> bool:
     if expected.unit == TOKENS:
         return convention.unit == TOKENS and expected.inclusive in (None, convention.inclusive)
     return (
@@ -143,7 +143,7 @@ def _best(
 class _RecordScorer:
     def __init__(self, record: Record, had_bom: bool, nlp: Language) -> None:
         self.record, self.text, self.nlp = record, record.text, nlp
-        self.read = OffsetConverter(record, had_bom)
+        self.convert = OffsetConverter(record, had_bom)
 
     @cached_property
     def edges(self) -> TokenEdges:
@@ -151,12 +151,12 @@ class _RecordScorer:
 
     def scores(self, conventions: list[OffsetConvention]) -> dict[OffsetConvention, int]:
         """Each convention's score. Empty if the quoted text confirms the first convention."""
-        mentions = self.read(conventions[0])
+        mentions = self.convert(conventions[0])
         if all(m.quote is not None and self.score(m) > _ON_EDGES for m in mentions):
             return {}
-        readings = {convention: tuple(self.read(convention)) for convention in conventions}
-        scores = {reading: sum(map(self.score, reading)) for reading in set(readings.values())}
-        return {convention: scores[reading] for convention, reading in readings.items()}
+        converted = {convention: tuple(self.convert(convention)) for convention in conventions}
+        scores = {spans: sum(map(self.score, spans)) for spans in set(converted.values())}
+        return {convention: scores[spans] for convention, spans in converted.items()}
 
     def score(self, mention: Mention) -> int:
         if not self.is_in_bounds(mention):
@@ -171,7 +171,7 @@ class _RecordScorer:
             return _QUOTED - padded
         if any(_INSIDE_GRAPHEME.match(self.text, edge) for edge in (mention.start, mention.end)):
             return _IMPOSSIBLE
-        quote_inside = comparable(mention.quote or "") in comparable(words)
+        quote_inside = normalize_quote(mention.quote or "") in normalize_quote(words)
         return _ON_EDGES - padded if quote_inside and self.edges.fit(mention) else 0
 
     def is_in_bounds(self, mention: Mention) -> bool:
@@ -183,7 +183,7 @@ class _RecordScorer:
     def differences(
         self, one: OffsetConvention, other: OffsetConvention
     ) -> Iterator[tuple[str, str]]:
-        for pair in zip(self.read(one), self.read(other), strict=True):
+        for pair in zip(self.convert(one), self.convert(other), strict=True):
             if self.words(pair[0]) != self.words(pair[1]) and max(map(self.score, pair)) > 0:
                 yield excerpt(self.words(pair[0])), excerpt(self.words(pair[1]))
 
@@ -218,7 +218,7 @@ def _resolve_tie(
 
 def _check_bounds(scorer: _RecordScorer, convention: OffsetConvention) -> None:
     record = scorer.record
-    for written, mention in zip(record.mentions(), scorer.read(convention), strict=True):
+    for written, mention in zip(record.mentions(), scorer.convert(convention), strict=True):
         if not scorer.is_in_bounds(mention):
             size = f"{len(record.text)} characters"
             size = f"{len(record.tokens or ())} tokens" if convention.unit == TOKENS else size
@@ -232,7 +232,7 @@ def _check_bounds(scorer: _RecordScorer, convention: OffsetConvention) -> None:
 
 def _check_drift(scorer: _RecordScorer, convention: OffsetConvention) -> None:
     """Refuse a record whose offsets have shifted, since some of its spans will fit by chance."""
-    spans = [span for span in scorer.read(convention) if scorer.words(span)]
+    spans = [span for span in scorer.convert(convention) if scorer.words(span)]
     spans.sort(key=lambda span: span.start)
     edges = scorer.edges
     starts, ends = set(edges.starts), set(edges.ends)
@@ -257,7 +257,7 @@ def _check_drift(scorer: _RecordScorer, convention: OffsetConvention) -> None:
 
 def _apply(scorer: _RecordScorer, convention: OffsetConvention, notes: Notes) -> bool:
     record = scorer.record
-    mentions = scorer.read(convention)
+    mentions = scorer.convert(convention)
     for mention in mentions:
         if matches_quote(mention, record.text):
             continue

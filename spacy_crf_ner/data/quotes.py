@@ -13,7 +13,7 @@ from .token_edges import TokenEdges
 _NOT_QUOTED = re.compile(r"\s|\\[nr]|##|[▁Ġ\ufeff]")
 
 
-def comparable(words: str) -> str:
+def normalize_quote(words: str) -> str:
     """Remove the differences that tools introduce when they quote a span's text."""
     return normalize("NFKC", _NOT_QUOTED.sub("", words)).casefold()
 
@@ -23,7 +23,7 @@ def matches_quote(mention: Mention, text: str) -> bool:
         return True
     found = text[mention.start : mention.end]
     return mention.end <= len(text) and (
-        found == mention.quote or comparable(found) == comparable(mention.quote)
+        found == mention.quote or normalize_quote(found) == normalize_quote(mention.quote)
     )
 
 

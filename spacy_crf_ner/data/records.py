@@ -1,8 +1,10 @@
 """What the readers make of a file, before there is a Doc."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from .notes import Notes
 
 Identifier = str | int | None
 # What a file shows of a person's work on a text:
@@ -29,7 +31,7 @@ class EntityString(NamedTuple):
     label: str
 
 
-class Convention(NamedTuple):
+class KnownConvention(NamedTuple):
     """What is known of a format's `OffsetConvention`. A part that is None is detected."""
 
     unit: str | None = None
@@ -80,7 +82,7 @@ class Record:
     # The first token of each sentence, where the format marks sentences.
     sentence_starts: list[int] = field(default_factory=list)
     # None once the offsets are known to count Python's characters, and the strings are placed.
-    convention: Convention | None = None
+    convention: KnownConvention | None = None
     strings: list[EntityString] = field(default_factory=list)
     task: Task | None = None
     status: Status = "confirmed"
@@ -91,6 +93,18 @@ class Record:
     format: str = ""
     # The file or folder whose records are expected to count offsets alike.
     origin: str = ""
+
+    def add_spans(
+        self, spans: Iterable[Mention | EntityString], notes: Notes, where: str = ""
+    ) -> None:
+        for span in spans:
+            if isinstance(span, EntityString):
+                self.strings.append(span)
+            elif span.label:
+                self.entities.append(span)
+            else:
+                notes.warn("span with no label, its tokens left unknown", where or self.where)
+                self.unknown.append(span)
 
     def mentions(self) -> list[Mention]:
         return self.entities + self.rejected + self.unknown
@@ -111,7 +125,7 @@ class Sentence:
 
 
 @dataclass
-class Passage:
+class TokenizedDocument:
     """The sentences of one document."""
 
     sentences: list[Sentence]
@@ -119,7 +133,7 @@ class Passage:
     format: str = ""
 
 
-Document = Record | Passage
+Document = Record | TokenizedDocument
 
 
 def count_entities(document: Document) -> int:

@@ -19,6 +19,8 @@ MAX_FILE_BYTES = 2**30
 MAX_NESTING = 100
 # Not str.splitlines, which also breaks at characters that may be tokens, such as U+2028.
 _LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r\n?|\n|\Z)")
+# The files of a folder that are not parsed as text.
+NOT_DATA = re.compile(r"(readme|licen[cs]e)(\..*)?|.*\.(md|conf|cfg|spacy)", re.IGNORECASE)
 _OTHER_FILES = {
     ".zip": "unpack this archive, and give its folder.",
     ".xlsx": "save this workbook as CSV.",
@@ -107,6 +109,6 @@ def excerpt(value: object) -> str:
     return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) + '"'
 
 
-def shown(value: Any) -> str:
+def json_excerpt(value: Any) -> str:
     """The same for a JSON value."""
     return excerpt(json.dumps(value, ensure_ascii=False, default=str))[1:-1]

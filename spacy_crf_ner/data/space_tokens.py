@@ -7,7 +7,7 @@ from itertools import accumulate, chain, islice, pairwise
 import regex
 
 from .notes import Notes
-from .records import Document, Mention, Passage, Sentence
+from .records import Document, Mention, Sentence, TokenizedDocument
 from .spacing import UNSPACED_SCRIPT
 
 _SPACE_TOKENS = (" ", "_", "▁", "<_>", "<space>", "[SP]")
@@ -59,7 +59,7 @@ def find_space_token(sentences: Sequence[Sentence]) -> str:
 
 
 def _sentences(document: Document) -> list[Sentence]:
-    return document.sentences if isinstance(document, Passage) else []
+    return document.sentences if isinstance(document, TokenizedDocument) else []
 
 
 def _remove_space_tokens(sentence: Sentence, space_token: str) -> None:

@@ -51,13 +51,13 @@ def join_sentences(sentences: Sequence[Sentence], lang: str, identifier: Identif
     for sentence in sentences:
         first = len(tokens)
         record.sentence_starts.append(first)
-        spaces = sentence.spaces + _usual_spaces(sentence.words, lang)[len(sentence.spaces) :]
+        spaces = sentence.spaces + _default_spaces(sentence.words, lang)[len(sentence.spaces) :]
         for word, space in zip(sentence.words, spaces, strict=True):
             tokens.append((position, position + len(word)))
             pieces.append(f"{word} " if space else word)
             position += len(word) + space
-        record.entities += by_character(sentence.entities, tokens, first)
-        record.unknown += by_character(sentence.unknown, tokens, first)
+        record.entities += to_character_offsets(sentence.entities, tokens, first)
+        record.unknown += to_character_offsets(sentence.unknown, tokens, first)
     record.text = "".join(pieces)[: tokens[-1][1]]
     record.tokens = tokens
     return record
@@ -97,14 +97,16 @@ def _clipped(spans: list[Mention], start: int, end: int) -> Iterator[Mention]:
             yield Mention(max(span.start, start) - start, min(span.end, end) - start, span.label)
 
 
-def by_character(spans: list[Mention], tokens: list[tuple[int, int]], first: int) -> list[Mention]:
+def to_character_offsets(
+    spans: list[Mention], tokens: list[tuple[int, int]], first: int
+) -> list[Mention]:
     return [
         Mention(tokens[first + span.start][0], tokens[first + span.end - 1][1], span.label)
         for span in spans
     ]
 
 
-def _usual_spaces(words: list[str], lang: str) -> list[bool]:
+def _default_spaces(words: list[str], lang: str) -> list[bool]:
     """Whether a space would follow each word of a sentence whose file does not say."""
     if lang in UNSPACED_LANGUAGES:
         return [False] * len(words)

@@ -6,11 +6,11 @@ from unicodedata import normalize
 
 # Shorter texts meet by chance.
 TELLING_CHARACTERS = 30
-# Any text of that length holds one of the indexed stretches.
+# Any text of that length contains one of the indexed character n-grams.
 _STRIDE = 11
-_STRETCH = TELLING_CHARACTERS - _STRIDE + 1
-# It bounds the work on a stock phrase.
-_MOST_PLACES = 200
+_NGRAM_LENGTH = TELLING_CHARACTERS - _STRIDE + 1
+# This bounds the work on a stock phrase.
+_MAX_POSTINGS = 200
 
 
 def text_key(text: str) -> str:
@@ -30,9 +30,11 @@ def quote_pairs(texts: Sequence[str], quotes: Sequence[str]) -> Iterator[tuple[i
 
 
 class TextIndex:
+    """An inverted index of character n-grams, to find the texts that contain a query."""
+
     def __init__(self, texts: Iterable[str] = ()) -> None:
         self._keys: set[str] = set()
-        self._places: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
+        self._postings: defaultdict[str, list[tuple[str, int]]] = defaultdict(list)
         for text in texts:
             self.add(text)
 
@@ -40,16 +42,16 @@ class TextIndex:
         if (key := text_key(text)) in self._keys:
             return
         self._keys.add(key)
-        for start in range(0, len(key) - _STRETCH + 1, _STRIDE):
-            if len(places := self._places[key[start : start + _STRETCH]]) < _MOST_PLACES:
-                places.append((key, start))
+        for start in range(0, len(key) - _NGRAM_LENGTH + 1, _STRIDE):
+            if len(postings := self._postings[key[start : start + _NGRAM_LENGTH]]) < _MAX_POSTINGS:
+                postings.append((key, start))
 
     def holders(self, key: str) -> Iterator[str]:
         """The keys of the texts that equal this `text_key` or, if it is long enough, hold it."""
         if key in self._keys:
             yield key
         for shift in range(_STRIDE if len(key) >= TELLING_CHARACTERS else 0):
-            for holder, start in self._places.get(key[shift : shift + _STRETCH], ()):
+            for holder, start in self._postings.get(key[shift : shift + _NGRAM_LENGTH], ()):
                 if start >= shift and holder.startswith(key, start - shift):
                     yield holder
 
@@ -58,22 +60,22 @@ class TextIndex:
 
 
 class TextFinder:
-    """The other way round: where the texts that it was given stand within one that it is shown."""
+    """Multi-pattern substring search: finds the added texts within a longer one."""
 
     def __init__(self) -> None:
         self._keys: set[str] = set()
-        # For a stretch near the start of some keys: how far in it lies, and how long they are.
-        self._shapes: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)
+        # For each n-gram near the start of a key: its offset there, and the key's length.
+        self._anchors: defaultdict[str, set[tuple[int, int]]] = defaultdict(set)
 
     def add(self, text: str) -> None:
         if len(key := text_key(text)) >= TELLING_CHARACTERS:
             self._keys.add(key)
             for shift in range(_STRIDE):
-                self._shapes[key[shift : shift + _STRETCH]].add((shift, len(key)))
+                self._anchors[key[shift : shift + _NGRAM_LENGTH]].add((shift, len(key)))
 
     def find(self, key: str) -> Iterator[tuple[int, int]]:
-        """Characters of this `text_key`."""
+        """The start and end of each occurrence in this `text_key`."""
         for place in range(0, len(key) if self._keys else 0, _STRIDE):
-            for shift, length in self._shapes.get(key[place : place + _STRETCH], ()):
+            for shift, length in self._anchors.get(key[place : place + _NGRAM_LENGTH], ()):
                 if (start := place - shift) >= 0 and key[start : start + length] in self._keys:
                     yield start, start + length

@@ -13,23 +13,23 @@ from .records import Record
 # A run of empty texts that is less likely than this to occur by chance was passed over.
 _SIGNIFICANCE = 0.001
 # By format, the fewest empty texts at the end of a project that count as its unvisited rest.
-_SHORTEST_REST = {"doccano": 1, "brat": 2}
+_MIN_TRAILING_RUN = {"doccano": 1, "brat": 2}
 
 
 def mark_unvisited(records: Sequence[Record]) -> None:
     """Set the status of those records to "pending"."""
     # In a file of predictions, a text with no spans is a prediction too.
-    shortest_rest = {record.format: 1 for record in records if record.status == "pending"}
-    shortest_rest |= _SHORTEST_REST
+    min_trailing_run = {record.format: 1 for record in records if record.status == "pending"}
+    min_trailing_run |= _MIN_TRAILING_RUN
     projects: defaultdict[tuple[str, str], list[Record]] = defaultdict(list)
     for record in records:
-        if record.format in shortest_rest:
+        if record.format in min_trailing_run:
             projects[record.origin, record.format].append(record)
     for (_, format_name), project in projects.items():
-        _mark_project(project, shortest_rest[format_name])
+        _mark_project(project, min_trailing_run[format_name])
 
 
-def _mark_project(project: list[Record], shortest_rest: int) -> None:
+def _mark_project(project: list[Record], min_trailing_run: int) -> None:
     # Only the member who imported the suggestions has them, and so can have deleted them.
     has_suggestions = any(record.status == "pending" and record.entities for record in project)
 
@@ -43,7 +43,7 @@ def _mark_project(project: list[Record], shortest_rest: int) -> None:
     for run in runs:
         # The share of empty texts outside this run, with add-one smoothing.
         empty_rate = (empty_count - len(run) + 1) / (len(project) - len(run) + 2)
-        is_rest = run[-1] is project[-1] and len(run) >= shortest_rest
-        if is_rest or len(project) * empty_rate ** len(run) < _SIGNIFICANCE:
+        is_trailing = run[-1] is project[-1] and len(run) >= min_trailing_run
+        if is_trailing or len(project) * empty_rate ** len(run) < _SIGNIFICANCE:
             for record in run:
                 record.status = "pending"

@@ -62,12 +62,14 @@ def mentions(sample: Sample) -> tuple[list[Mention], list[Mention]]:
         )
     )
     judged = {(mention.doc, characters(mention.span)) for mention in predicted}
-    redone = {doc for doc, eg in enumerate(examples) if lost_spans(eg.reference)}
-    predicted, gold = ([m for m in side if m.doc not in redone] for side in (predicted, gold))
-    for doc in sorted(redone):
+    with_lost_spans = {doc for doc, eg in enumerate(examples) if lost_spans(eg.reference)}
+    predicted, gold = (
+        [m for m in side if m.doc not in with_lost_spans] for side in (predicted, gold)
+    )
+    for doc in sorted(with_lost_spans):
         reference = examples[doc].reference
-        held = map(characters, entities_of(reference, sample.spans_key))
-        annotated = {*held, *lost_spans(reference)}
+        in_doc = map(characters, entities_of(reference, sample.spans_key))
+        annotated = {*in_doc, *lost_spans(reference)}
         found = {characters(s): s for s in entities_of(examples[doc].predicted, sample.spans_key)}
         covered = np.zeros(len(reference.text), bool)
         for start, end, label in sorted(annotated):
@@ -161,9 +163,9 @@ def mistakes(predicted: list[Mention], gold: list[Mention]) -> list[Mistake]:
             by_bounds[_bounds(mention)].append(mention.span)
     found, others = [], []
     for mention in (mention for mention in predicted if not mention.matched):
-        rivals = by_bounds[_bounds(mention)]
-        if rivals and rivals[-1].label != mention.span.label:
-            found.append(Mistake("wrong label", mention.doc, rivals.pop(), mention.span))
+        same_bounds = by_bounds[_bounds(mention)]
+        if same_bounds and same_bounds[-1].label != mention.span.label:
+            found.append(Mistake("wrong label", mention.doc, same_bounds.pop(), mention.span))
         else:
             others.append(mention)
     unpaired: defaultdict[int, list[Span]] = defaultdict(list)

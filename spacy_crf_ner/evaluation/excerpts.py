@@ -1,4 +1,4 @@
-"""A stretch of a Doc with its entities, in displaCy, which escapes text but not labels."""
+"""An excerpt of a Doc with its entities, in displaCy, which escapes text but not labels."""
 
 from html import escape
 from typing import Any

@@ -24,7 +24,7 @@ from .excerpts import excerpt
 from .label_errors import Suspect
 
 _MISTAKES_SHOWN, _LABEL_ERRORS_SHOWN = 25, 50
-# A grid grows with the square of its side. Past these sizes, its most telling cells are listed.
+# A grid grows with the square of its side. Past these sizes, its largest cells are listed.
 _GRID_LABELS = 30
 _GRID_TAGS = 81
 _CELLS_LISTED = 40

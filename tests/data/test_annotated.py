@@ -40,8 +40,9 @@ def test_an_export_is_read_with_its_lines_and_the_notes_of_convert(blank, tmp_pa
     assert [[span.text for span in doc.ents] for doc in data.docs] == [["Ada"], []]
     assert data.places == ["in.jsonl:1", "in.jsonl:2"]
     assert data.notes[-1] == CONVERT_FIRST
-    (caveat,) = data.caveats
-    assert caveat.startswith("in.jsonl: 1 x span with an edge inside a token")
+    assert data.caveats == [
+        "in.jsonl: 1 x span with an edge inside a token, its tokens left unknown"
+    ]
 
 
 def test_a_span_inside_a_word_that_the_model_keeps_whole_is_kept(blank, tmp_path):
@@ -63,6 +64,13 @@ def test_a_span_group_is_joined_by_the_entities_that_it_lacks(blank, tmp_path):
     docs = [annotated(blank, "Ada left Oslo", sc=[(2, 3)]), annotated(blank, "Ben left")]
     data = read_annotated(saved(tmp_path, docs), blank, "sc")
     assert [[span.text for span in d.spans["sc"]] for d in data.docs] == [["Ada", "Oslo"], ["Ben"]]
+    assert data.caveats == ['in.spacy: 2 entities of doc.ents are added to doc.spans["sc"].']
+
+
+def test_a_folder_of_spacy_files_may_have_a_readme(blank, tmp_path):
+    saved(tmp_path, [annotated(blank, "Ada left")])
+    (tmp_path / "README.md").write_text("The dev set.")
+    assert [doc.text for doc in read_annotated(tmp_path, blank).docs] == ["Ada left"]
 
 
 @pytest.mark.parametrize("spans_key", [None, "sc"])

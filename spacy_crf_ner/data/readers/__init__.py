@@ -1,4 +1,4 @@
-"""A reader for each format: file -> records or passages."""
+"""A reader for each format: file -> records or tokenized documents."""
 
 from .formats import read_documents
 

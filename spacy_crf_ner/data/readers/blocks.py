@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..records import Passage, Sentence
+from ..records import Sentence, TokenizedDocument
 from ..source import Source
 from ..spacing import set_spacing
 
@@ -44,30 +44,30 @@ def parse_metadata(line: str) -> Metadata | None:
     return None
 
 
-def read_passages(
+def group_into_documents(
     lines: Iterable[Line],
     make_sentence: Callable[[list[Row]], Sentence],
     source: Source,
     *,
     has_documents: bool | None = None,
-) -> Iterator[Passage]:
-    """One passage for each marked document, or for each sentence if the file marks none."""
+) -> Iterator[TokenizedDocument]:
+    """Each document that the file marks, or each sentence if it marks none."""
     if has_documents is None:
         # Looked for in advance, since the first marker may follow the first document.
         has_documents = bool(_DOCUMENT_MARKER.search(source.text))
-    passage = Passage([])
+    document = TokenizedDocument([])
     for block in _blocks(lines):
         if "newdoc" in block.metadata or not has_documents:
-            if passage.sentences:
-                yield passage
+            if document.sentences:
+                yield document
             key = "newdoc" if has_documents else "sent_id"
-            passage = Passage([], block.metadata.get(key) or None)
+            document = TokenizedDocument([], block.metadata.get(key) or None)
         if block.rows:
             with source.bad_records.skip_on_error():
                 sentence = make_sentence(block.rows)
-                passage.sentences.append(_with_metadata(sentence, block.metadata, source))
-    if passage.sentences:
-        yield passage
+                document.sentences.append(_with_metadata(sentence, block.metadata, source))
+    if document.sentences:
+        yield document
 
 
 def _blocks(lines: Iterable[Line]) -> Iterator[_Block]:

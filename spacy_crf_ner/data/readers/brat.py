@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from ...runtime.errors import InputError
 from ..offset_conventions import CHARACTERS
-from ..records import Convention, Mention, Record, Task
+from ..records import KnownConvention, Mention, Record, Task
 from ..source import BYTE_ORDER_MARK, Source, excerpt, read_text
 
 _SPAN = re.compile(r"T\S*\t(\S+)\s(\d{1,9}\s\d{1,9}(?:;\d{1,9} \d{1,9})*)(?:\t(.*)|\s*)")
@@ -21,7 +21,7 @@ def read_brat(source: Source) -> Iterator[Record]:
         raise InputError(f"{source.path}: its text, {text_path.name}, is not beside it.")
     text = read_text(text_path, source.options.encoding)
     record = Record(str(source.path), text, id=source.path.stem, origin=str(source.path.parent))
-    record.convention = Convention(CHARACTERS, inclusive=False)
+    record.convention = KnownConvention(CHARACTERS, inclusive=False)
     # A project often has a folder for each member, with the same texts in it.
     record.task = Task("copies", record.id, str(source.path))
     # brat needs an empty .ann file for a text before anyone can open it.
@@ -48,13 +48,13 @@ def _add_span(record: Record, line: str, where: str, source: Source) -> None:
         Mention(int(start), int(end), label) for start, end in map(str.split, offsets.split(";"))
     )
     # brat also breaks a span at each line end, which it may count as one character or as two.
-    if any(_parted_by_words(left, right, record.text) for left, right in pairwise(parts)):
+    if any(_are_discontinuous(left, right, record.text) for left, right in pairwise(parts)):
         source.notes.warn("discontinuous span, its tokens left unknown", where)
         record.unknown += parts
     else:
         record.entities.append(Mention(parts[0].start, parts[-1].end, label, quote or None))
 
 
-def _parted_by_words(left: Mention, right: Mention, text: str) -> bool:
-    readings = (text, text.removeprefix(BYTE_ORDER_MARK), text.replace("\r\n", "\n"))
-    return all(reading[left.end : right.start].strip() for reading in readings)
+def _are_discontinuous(left: Mention, right: Mention, text: str) -> bool:
+    variants = (text, text.removeprefix(BYTE_ORDER_MARK), text.replace("\r\n", "\n"))
+    return all(variant[left.end : right.start].strip() for variant in variants)

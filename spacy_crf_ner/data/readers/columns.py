@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ...runtime.errors import InputError
-from ..records import Passage
+from ..records import TokenizedDocument
 from ..source import Source, excerpt
 from ..spacing import UNSPACED_SCRIPT
 from .blocks import Line, Row, parse_metadata
@@ -21,7 +21,7 @@ _BARE_QUOTE = re.compile(r'(?<![^\s])"(?![^\s])')
 _CLAUSE_END = re.compile("[\u3001\u3002\uff01\uff0c\uff1f]|[.,!?]$")
 
 
-def read_columns(source: Source) -> Iterator[Passage]:
+def read_columns(source: Source) -> Iterator[TokenizedDocument]:
     if not (sample := first_rows(_lines(source))):
         return
     title = title_rows(sample, source)
@@ -56,10 +56,12 @@ def _refuse_clauses(rows: list[Row], column: int, source: Source, *, split_on_sp
     """An export that splits on spaces gives a Chinese sentence one tag, and loses its entities."""
     tokens = [(row.line, "".join(row.cells[column : column + 1])) for row in rows]
     sized = [(line, token, len(UNSPACED_SCRIPT.findall(token))) for line, token in tokens]
-    sure = [(line, token) for line, token, size in sized if size > 3 and _CLAUSE_END.search(token)]
+    clauses = [
+        (line, token) for line, token, size in sized if size > 3 and _CLAUSE_END.search(token)
+    ]
     long = [(line, token) for line, token, size in sized if size > (3 if split_on_spaces else 6)]
-    if (sure and split_on_spaces) or 2 * len({*sure, *long}) >= len(rows):
-        line, token = (sure or long)[0]
+    if (clauses and split_on_spaces) or 2 * len({*clauses, *long}) >= len(rows):
+        line, token = (clauses or long)[0]
         raise InputError(
             f"{source.where(line)}: the token {excerpt(token)} is a whole clause, so the edges of "
             "its entities are lost. Export the spans with their offsets, as JSON. If these are "

@@ -6,16 +6,16 @@ from functools import partial
 from itertools import islice
 
 from ...runtime.errors import InputError
-from ..records import Passage, Sentence
+from ..records import Sentence, TokenizedDocument
 from ..source import Source, excerpt
-from .blocks import Line, Row, parse_metadata, read_passages
+from .blocks import Line, Row, group_into_documents, parse_metadata
 from .tagging import TaggedWord, tagged_sentence
 
 ENTITY_TAG = re.compile(r"(?:^|[\t|])(?:NE|NER|name)=([^|\r\n]*)", re.IGNORECASE)
 _ID = re.compile(r"[0-9]{1,9}([-.][0-9]{1,9})?")
 
 
-def read_conllu(source: Source) -> Iterator[Passage]:
+def read_conllu(source: Source) -> Iterator[TokenizedDocument]:
     has_entities = bool(ENTITY_TAG.search(source.text))
     if not has_entities:
         source.notes.warn("file with no NE= in MISC, read without entities", str(source.path))
@@ -26,7 +26,7 @@ def read_conllu(source: Source) -> Iterator[Passage]:
         has_spacing="SpaceAfter=" in source.text,
         has_text=bool(re.search("# ?text =", source.text)),
     )
-    return read_passages(_lines(source), make_sentence, source)
+    return group_into_documents(_lines(source), make_sentence, source)
 
 
 def _lines(source: Source) -> Iterator[Line]:

@@ -51,7 +51,7 @@ def guess_format(source: Source) -> str:
         return "conllu"
     if not _mostly(tags) and count_marks("\n".join(rows)):
         return "inline"
-    if _mostly(map(_ends_in_bar_and_tag, rows)):
+    if _mostly(map(_ends_in_pipe_and_tag, rows)):
         # Unless lines hold several items, the bar only parts the columns of a table.
         several = any(re.search(r"\|[^|\s]+[ \t]+[^|\s]*\|", row) for row in rows)
         return "word-tag" if several else "csv"
@@ -64,7 +64,7 @@ def guess_format(source: Source) -> str:
     return "csv" if source.suffix == ".csv" and not any(tags) else "columns"
 
 
-def _ends_in_bar_and_tag(row: str) -> bool:
+def _ends_in_pipe_and_tag(row: str) -> bool:
     """In `Paris I-ORG|B-LOC`, the bar parts two layers."""
     *before, item = row.split()
     word, bar, _ = item.partition("|")

@@ -8,7 +8,7 @@ from ...runtime.errors import InputError
 from ..bad_records import BadRecords
 from ..notes import Notes
 from ..records import Document, Record, count_entities
-from ..source import BYTE_ORDER_MARK, ReadOptions, Source, read_text
+from ..source import BYTE_ORDER_MARK, NOT_DATA, ReadOptions, Source, read_text
 from ..space_tokens import with_stated_spacing
 from .brat import read_brat
 from .columns import read_columns
@@ -33,7 +33,6 @@ _READERS: dict[str, Callable[[Source], Iterator[Document]]] = {
     "webanno": read_webanno,
     "inline": read_inline,
 }
-_NOT_DATA = re.compile(r"(readme|licen[cs]e)(\..*)?|.*\.(md|conf|cfg|spacy)", re.IGNORECASE)
 
 
 def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) -> Iterator[Document]:
@@ -115,9 +114,9 @@ def _data_files(path: Path, options: ReadOptions, notes: Notes) -> Iterator[Path
     )
     is_brat = may_be_brat and any(file.suffix == ".ann" for file in files)
     for file in files:
-        if file.suffix == ".ann" or not (is_brat or _NOT_DATA.fullmatch(file.name)):
+        if file.suffix == ".ann" or not (is_brat or NOT_DATA.fullmatch(file.name)):
             yield file
-        elif _NOT_DATA.fullmatch(file.name) and not file.with_suffix(".ann").exists():
+        elif NOT_DATA.fullmatch(file.name) and not file.with_suffix(".ann").exists():
             notes.inform("file that is not data, not read", str(file))
         elif not file.with_suffix(".ann").exists():
             notes.warn("file in a brat folder with no .ann beside it, skipped", str(file))

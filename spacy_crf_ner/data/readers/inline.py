@@ -12,7 +12,7 @@ from ..records import Mention, Record
 from ..source import MAX_NESTING, Source, excerpt
 from .blocks import Row
 from .csv_rows import csv_rows
-from .json_layouts import NAMES, plain_name
+from .json_layouts import NAMES, normalize_name
 
 _ELEMENT = re.compile(
     r"<(?P<close>/?)(?P<name>[^\W\d][\w.-]*)(?::(?P<kind>[\w.-]+))?"
@@ -89,7 +89,7 @@ class _TextBuilder:
 
 def read_inline(source: Source) -> Iterator[Record]:
     records = list(_records(source))
-    # An element that always holds a whole text, and entities in it, is a frame like <sentence>.
+    # An element that always holds a whole text, and entities in it, is a wrapper like <sentence>.
     whole, partial = set(), set()
     for record in records:
         for span in record.entities:
@@ -97,10 +97,10 @@ def read_inline(source: Source) -> Iterator[Record]:
                 partial.add(span.label)
             elif len(record.entities) > 1 and span is record.entities[0]:
                 whole.add(span.label)
-    for label in sorted(frames := whole - partial):
+    for label in sorted(wrappers := whole - partial):
         source.notes.warn("tag round whole texts, not read as an entity", f"{source.path}: {label}")
     for record in records:
-        record.entities = [span for span in record.entities if span.label not in frames]
+        record.entities = [span for span in record.entities if span.label not in wrappers]
         yield record
 
 
@@ -189,7 +189,7 @@ def _lines(source: Source) -> list[tuple[int, str]]:
     columns = list(zip(*(row.cells for row in rows), strict=True))
     marked = max(columns, key=lambda cells: count_marks("\n".join(cells)))
     source.notes.inform("column with no entities, not read", str(source.path), len(columns) - 1)
-    has_header = plain_name(marked[0]) in NAMES["text"]
+    has_header = normalize_name(marked[0]) in NAMES["text"]
     return [(row.line, cell) for row, cell in zip(rows, marked, strict=True)][has_header:]
 
 
@@ -203,7 +203,7 @@ def _count_titles(rows: list[Row]) -> int:
     rest = rows[len(lone) :]
     if not _is_table(rest):
         return 0
-    has_header = any(plain_name(cell) in NAMES["text"] for cell in rest[0].cells)
+    has_header = any(normalize_name(cell) in NAMES["text"] for cell in rest[0].cells)
     return len(lone) if has_header or all(len(row.cells) == 1 for row in lone) else 0
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..offset_conventions import CHARACTERS, TOKENS, UTF_16
-from ..records import Convention
+from ..records import KnownConvention
 
 # The names of each role, the likeliest first. Case, `_` and spaces in a key do not matter.
 NAMES = {
@@ -38,15 +38,14 @@ FIELDS_ADVICE = (
 
 class JsonLayout(NamedTuple):
     name: str
-    # The keys that identify it.
-    marks: tuple[str, ...]
+    identifying_keys: tuple[str, ...]
     # The fields in which the tool writes its spans. Others may be left over from its input.
     spans: tuple[str, ...] = ()
-    convention: Convention = Convention()
+    convention: KnownConvention = KnownConvention()
 
 
-_DOCCANO = Convention(UTF_16, inclusive=False)
-PYTHON_SLICES = Convention(CHARACTERS, inclusive=False)
+_DOCCANO = KnownConvention(UTF_16, inclusive=False)
+PYTHON_SLICES = KnownConvention(CHARACTERS, inclusive=False)
 # The first that fits is taken.
 LAYOUTS = (
     JsonLayout("doccano", ("id", "text", "entities", "relations"), ("entities",), _DOCCANO),
@@ -56,23 +55,27 @@ LAYOUTS = (
     JsonLayout("doccano", ("id", "data", "label"), ("label",), _DOCCANO),
     JsonLayout("prodigy", ("text", "spans", "meta"), ("spans",), PYTHON_SLICES),
     JsonLayout("spacy-json", ("text", "ents"), ("ents",), PYTHON_SLICES),
-    JsonLayout("gliner", ("tokenized_text", "ner"), ("ner",), Convention(TOKENS, inclusive=True)),
-    JsonLayout("dygie", ("sentences", "ner"), ("ner",), Convention(TOKENS, inclusive=True)),
     JsonLayout(
-        "spert", ("tokens", "entities", "relations"), (), Convention(TOKENS, inclusive=False)
+        "gliner", ("tokenized_text", "ner"), ("ner",), KnownConvention(TOKENS, inclusive=True)
     ),
-    JsonLayout("dataturks", ("content", "annotation"), (), Convention(CHARACTERS, inclusive=True)),
+    JsonLayout("dygie", ("sentences", "ner"), ("ner",), KnownConvention(TOKENS, inclusive=True)),
+    JsonLayout(
+        "spert", ("tokens", "entities", "relations"), (), KnownConvention(TOKENS, inclusive=False)
+    ),
+    JsonLayout(
+        "dataturks", ("content", "annotation"), (), KnownConvention(CHARACTERS, inclusive=True)
+    ),
     JsonLayout("spans", ()),
 )
 DOCCANO = LAYOUTS[1]
 
 
 def layout_of(fields: Mapping[str, Any]) -> JsonLayout:
-    return next(layout for layout in LAYOUTS if all(mark in fields for mark in layout.marks))
+    return next(layout for layout in LAYOUTS if set(layout.identifying_keys) <= fields.keys())
 
 
 @lru_cache(maxsize=1024)
-def plain_name(key: str) -> str:
+def normalize_name(key: str) -> str:
     return re.sub(r"[\W_]", "", key.casefold())
 
 
@@ -84,7 +87,7 @@ class Fields:
         for path in chosen.values():
             if path not in values and (nested := _at(values, path)) is not None:
                 self.values[path] = nested
-        self._keys = {plain_name(str(key)): key for key in reversed(self.values)}
+        self._keys = {normalize_name(str(key)): key for key in reversed(self.values)}
 
     def named(self, role: str) -> list[str]:
         """The keys that are there for this role."""
@@ -94,9 +97,9 @@ class Fields:
         keys = (self._keys[name] for name in NAMES[role] if name in self._keys)
         return [key for key in keys if key not in taken]
 
-    def get(self, role: str, kind: Any = object, *, but: str | None = None) -> Any:
+    def get(self, role: str, kind: Any = object, *, exclude: str | None = None) -> Any:
         """The first value of this role that is of this type."""
-        values = (self.values[key] for key in self.named(role) if key != but)
+        values = (self.values[key] for key in self.named(role) if key != exclude)
         return next((v for v in values if v is not None and isinstance(v, kind)), None)
 
 

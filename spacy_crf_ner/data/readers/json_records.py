@@ -6,11 +6,11 @@ from typing import Any
 from ...runtime.errors import InputError
 from ..offset_conventions import TOKENS
 from ..records import Document
-from ..source import Source, shown
+from ..source import Source, json_excerpt
 from .json_layouts import FIELDS_ADVICE, Fields, layout_of
 from .json_values import check_contents, json_values
 from .label_studio import is_label_studio, read_label_studio
-from .prodigy import VERDICTS, read_prodigy
+from .prodigy import ANSWERS, read_prodigy
 from .span_records import is_span, read_spacy_v2, read_spans, span_fields
 from .token_records import read_tokens, tokens_and_tags
 
@@ -51,7 +51,7 @@ def _unknown_format(value: Any, where: str) -> InputError:
             "Make a .spacy file of it with `python -m spacy convert`."
         )
     return InputError(
-        f"{where}: {shown(value)} is in no known format. A record needs "
+        f"{where}: {json_excerpt(value)} is in no known format. A record needs "
         f'"text" and its spans, or "tokens" and "tags". {FIELDS_ADVICE}'
     )
 
@@ -69,7 +69,9 @@ def _unwrapped(source: Source) -> Iterator[tuple[str, Any]]:
             if isinstance(items, list) and any(_is_record(item, source) for item in items)
         ]
         if len(keys) > 1:
-            raise InputError(f"{where}: {shown(keys)} all hold records. Put each in its own file.")
+            raise InputError(
+                f"{where}: {json_excerpt(keys)} all hold records. Put each in its own file."
+            )
         if keys:
             yield from ((f"{where} (record {n})", item) for n, item in enumerate(value[keys[0]], 1))
         else:
@@ -126,7 +128,7 @@ def _is_prodigy(fields: dict[str, Any], spans: dict[str, Any]) -> bool:
     own = spans.get("spans")
     return (
         "_input_hash" in fields
-        or (fields.get("answer") in VERDICTS and spans.keys() <= {"spans"})
+        or (fields.get("answer") in ANSWERS and spans.keys() <= {"spans"})
         or ("answer" in fields and own is not None)
         or any(
             isinstance(span, dict) and {"answer", "token_end"} & span.keys() for span in own or ()

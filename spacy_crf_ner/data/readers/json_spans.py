@@ -5,14 +5,14 @@ from functools import cached_property
 from typing import Any
 
 from ...runtime.errors import InputError
-from ..quotes import comparable
+from ..quotes import normalize_quote
 from ..records import EntityString, Identifier, Mention, Record
-from ..source import Source, shown
+from ..source import Source, json_excerpt
 from ..spacing import locate_words
 from .json_layouts import FIELDS_ADVICE, Fields
 from .json_values import embedded_value
 
-Found = Mention | EntityString
+ParsedSpan = Mention | EntityString
 
 
 class SpanParser:
@@ -21,15 +21,17 @@ class SpanParser:
     def __init__(self, text: str, where: str, source: Source) -> None:
         self.text, self.where, self.source = text, where, source
 
-    def __call__(self, value: Any) -> list[Found]:
+    def __call__(self, value: Any) -> list[ParsedSpan]:
         value = embedded_value(value) if isinstance(value, str) else value
         if isinstance(value, dict):
             return list(self._grouped(value))
         if not isinstance(value, list):
-            raise InputError(f"{self.where}: expected a list of spans, but found {shown(value)}.")
+            raise InputError(
+                f"{self.where}: expected a list of spans, but found {json_excerpt(value)}."
+            )
         return [span for item in value for span in self._item(item)]
 
-    def _item(self, item: Any, label: str | None = None) -> Iterable[Found]:
+    def _item(self, item: Any, label: str | None = None) -> Iterable[ParsedSpan]:
         """`label` is that of the group that the item is in."""
         if isinstance(item, dict):
             return self._object(item, label)
@@ -39,7 +41,7 @@ class SpanParser:
             return [EntityString(item, label)] if item.strip() else []
         raise self._bad(item)
 
-    def _grouped(self, groups: dict[str, Any]) -> Iterator[Found]:
+    def _grouped(self, groups: dict[str, Any]) -> Iterator[ParsedSpan]:
         """Spans under their label, as {"LOC": ["Oslo"]} or {"LOC": {"Oslo": [[0, 3]]}}."""
         fields = Fields(groups, self.source.options.fields)
         if fields.get("label", str) and (fields.named("start") or fields.get("quote", str)):
@@ -64,16 +66,16 @@ class SpanParser:
             elif members is not None:
                 raise self._bad({key: members})
 
-    def _object(self, item: dict[str, Any], label: str | None) -> list[Found]:
+    def _object(self, item: dict[str, Any], label: str | None) -> list[ParsedSpan]:
         fields = Fields(item, self.source.options.fields)
         label_key = next(iter(fields.named("label")), None)
         grouped = label_key is None and label is not None
         labels = [label or ""] if grouped else self._labels(fields.get("label"), item)
-        quote = fields.get("quote", str, but=label_key)
+        quote = fields.get("quote", str, exclude=label_key)
         # Under other names than "text" it may be a normalised value, which proves nothing.
         evidence = quote if quote is None or "text" in item or self._occurs(quote) else None
         start, end = fields.get("start", int | float | str), fields.get("end")
-        places = fields.get("bounds", list | dict) or fields.get("spans", list, but=label_key)
+        places = fields.get("bounds", list | dict) or fields.get("spans", list, exclude=label_key)
         if end is None and _is_offset(start) and _is_offset(length := fields.get("length")):
             end = int(start) + int(length)
         elif end is None and _is_offset(start) and quote:
@@ -89,7 +91,7 @@ class SpanParser:
             raise self._bad(item)
         return [EntityString(quote, name) for name in labels]
 
-    def _array(self, item: Any, label: str | None) -> list[Found]:
+    def _array(self, item: Any, label: str | None) -> list[ParsedSpan]:
         match item:
             case [[start, end], *others] | [start, end, *others] if _is_offset(start):
                 bounds = [start, end]
@@ -131,27 +133,16 @@ class SpanParser:
 
     @cached_property
     def _normalized_text(self) -> str:
-        return comparable(self.text)
+        return normalize_quote(self.text)
 
     def _occurs(self, words: str) -> bool:
-        return words in self.text or comparable(words) in self._normalized_text
+        return words in self.text or normalize_quote(words) in self._normalized_text
 
     def _bad(self, item: Any) -> InputError:
         return InputError(
             f"{self.where}: a span needs a start and an end, as whole numbers, and a label. "
-            f"Found {shown(item)}. {FIELDS_ADVICE}"
+            f"Found {json_excerpt(item)}. {FIELDS_ADVICE}"
         )
-
-
-def add_spans(record: Record, found: Iterable[Found], source: Source) -> None:
-    for span in found:
-        if isinstance(span, EntityString):
-            record.strings.append(span)
-        elif span.label:
-            record.entities.append(span)
-        else:
-            source.notes.warn("span with no label, its tokens left unknown", record.where)
-            record.unknown.append(span)
 
 
 def _is_offset(value: Any) -> bool:

@@ -5,14 +5,14 @@ from typing import Any
 
 from ...runtime.errors import InputError
 from ..merging import FURTHER_ANNOTATION, NOT_SUBMITTED
-from ..quotes import comparable
+from ..quotes import normalize_quote
 from ..records import Record, Task
 from ..source import Source, excerpt
 from .json_layouts import PYTHON_SLICES, Fields
-from .json_spans import SpanParser, add_spans, parse_id
+from .json_spans import SpanParser, parse_id
 
 # What JSON-MIN and CSV put beside a task's own data.
-_BOOKKEEPING = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
+_METADATA_KEYS = ("id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time")
 _LABEL_KEYS = ("labels", "taxonomy", "hypertextlabels", "paragraphlabels")
 
 
@@ -25,7 +25,7 @@ def read_label_studio(task: Any, where: str, source: Source) -> Record | None:
     if not isinstance(task, dict):
         raise InputError(f"{where}: a Label Studio task is a JSON object.")
     is_full = isinstance(task.get("data"), dict)
-    data = task["data"] if is_full else {k: v for k, v in task.items() if k not in _BOOKKEEPING}
+    data = task["data"] if is_full else {k: v for k, v in task.items() if k not in _METADATA_KEYS}
     values = _submitted_values(task, where, source) if is_full else _flat_values(task)
     identifier = parse_id(data if "id" in data else task, source)
     if values is None and task.get("predictions") and isinstance(data.get("text"), str):
@@ -35,7 +35,7 @@ def read_label_studio(task: Any, where: str, source: Source) -> Record | None:
         return None
     spans = _spans(values, where, source)
     record = Record(where, _text(data, spans, where, source), id=identifier)
-    add_spans(record, SpanParser(record.text, where, source)(spans), source)
+    record.add_spans(SpanParser(record.text, where, source)(spans), source.notes)
     record.convention = PYTHON_SLICES
     # A flat export does not tell an empty annotation from a class among the task's own data.
     record.may_be_classification = not spans and (bool(values) if is_full else len(data) > 1)
@@ -134,11 +134,11 @@ def _text(data: dict[str, Any], spans: list[dict[str, Any]], where: str, source:
     if "text" in source.options.fields:
         data = {"text": Fields(data, source.options.fields).get("text")}
     texts = {key: value for key, value in data.items() if isinstance(value, str) and key != "id"}
-    quotes = [comparable(span["text"]) for span in spans if isinstance(span.get("text"), str)]
+    quotes = [normalize_quote(span["text"]) for span in spans if isinstance(span.get("text"), str)]
     quoted = {
         key: text
         for key, text in texts.items()
-        if quotes and all(map(comparable(text).__contains__, quotes))
+        if quotes and all(map(normalize_quote(text).__contains__, quotes))
     }
     candidates = quoted or texts
     if not candidates:

@@ -10,7 +10,7 @@ from ...runtime.errors import InputError
 from ..source import Source, excerpt
 from ..spacing import UNSPACED_SCRIPT
 from .blocks import Row
-from .json_layouts import plain_name
+from .json_layouts import normalize_name
 from .tagging import TAG
 
 # Rows enough to tell the columns apart. Every later row is checked against the result.
@@ -46,7 +46,7 @@ class ColumnLayout:
 
 
 def named_columns(cells: Sequence[str]) -> dict[str, int]:
-    names = [plain_name(cell) for cell in cells]
+    names = [normalize_name(cell) for cell in cells]
     return {
         role: names.index(name)
         for role, known in _NAMES.items()
@@ -69,7 +69,7 @@ def guess_layout(rows: Sequence[Row], source: Source, header: Row | None = None)
         row.cells for row in rows if len(row.cells) == width
     ]
     columns = list(zip(*(cells[:width] for cells in whole), strict=True))
-    names = [*map(plain_name, names), *[""] * width]
+    names = [*map(normalize_name, names), *[""] * width]
     tags = find_tag_columns(columns, names, named, source)
     token = named["token"] if "token" in named else _token_column(columns, tags)
     token = options.token_column - 1 if options.token_column else token
@@ -150,7 +150,7 @@ def find_tag_columns(
         if not labelled or index in labelled or set(columns[index]) <= {"O", "o"}
     ]
     for index in labelled[1:]:
-        if _repeats(columns[labelled[0]], columns[index]):
+        if _is_prediction_of(columns[labelled[0]], columns[index]):
             layers.remove(index)
             what = "column that tags the same entities again, not read (see `tag_column=...`)"
             source.notes.warn(what, f"{source.path}: column {index + 1}")
@@ -160,7 +160,7 @@ def find_tag_columns(
     return layers
 
 
-def _repeats(first: Sequence[str], second: Sequence[str]) -> bool:
+def _is_prediction_of(first: Sequence[str], second: Sequence[str]) -> bool:
     """Whether the second column is a prediction of the first, rather than a layer inside it."""
 
     def runs(tags: Sequence[str]) -> set[tuple[tuple[int, str], ...]]:

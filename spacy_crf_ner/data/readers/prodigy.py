@@ -9,12 +9,12 @@ from typing import Any
 
 from ...runtime.errors import InputError
 from ..records import Mention, Record, Review, Task
-from ..source import Source, shown
+from ..source import Source, json_excerpt
 from .json_layouts import PYTHON_SLICES
-from .json_spans import SpanParser, add_spans, add_tokens, parse_id
+from .json_spans import SpanParser, add_tokens, parse_id
 from .predictions import annotation_status
 
-VERDICTS = ("accept", "reject", "ignore")
+ANSWERS = ("accept", "reject", "ignore")
 _BINARY_VIEWS = ("ner", "spans")
 _MANUAL_VIEWS = ("ner_manual", "spans_manual")
 # These may show spans, but ask about something else.
@@ -28,8 +28,10 @@ def read_prodigy(fields: Any, where: str, source: Source) -> Record | None:
     is_review = view == "review"
     if is_review:
         view = fields.get("view_id")
-    if answer not in (*VERDICTS, None):
-        raise InputError(f"{where}: the answer {shown(answer)} is not accept, reject or ignore.")
+    if answer not in (*ANSWERS, None):
+        raise InputError(
+            f"{where}: the answer {json_excerpt(answer)} is not accept, reject or ignore."
+        )
     if view in _OTHER_VIEWS:
         what = "record from a view that marks no entities, such as classification, skipped"
         source.notes.warn(what, where)
@@ -87,15 +89,15 @@ def _add_answers(
     parse = SpanParser(record.text, record.where, source)
     for span in spans:
         # Merged datasets give each span an answer of its own.
-        verdict = span.get("answer", answer) if isinstance(span, dict) else answer
+        span_answer = span.get("answer", answer) if isinstance(span, dict) else answer
         found = parse([_with_quote(span, words)])
-        doubted = {"reject": record.rejected, "ignore": record.unknown}.get(str(verdict))
-        if doubted is None:
-            add_spans(record, found, source)
+        target = {"reject": record.rejected, "ignore": record.unknown}.get(str(span_answer))
+        if target is None:
+            record.add_spans(found, source.notes)
         elif all(isinstance(one, Mention) for one in found):
-            doubted += [one for one in found if isinstance(one, Mention)]
+            target += [one for one in found if isinstance(one, Mention)]
         else:
-            raise InputError(f"{record.where}: the span {shown(span)} has no start and end.")
+            raise InputError(f"{record.where}: the span {json_excerpt(span)} has no start and end.")
 
 
 def _with_quote(span: Any, words: list[str]) -> Any:

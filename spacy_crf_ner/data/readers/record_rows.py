@@ -11,7 +11,7 @@ from ..records import Document
 from ..source import Source, excerpt
 from .blocks import Row
 from .csv_rows import csv_rows
-from .json_layouts import NAMES, Fields, plain_name
+from .json_layouts import NAMES, Fields, normalize_name
 from .json_records import read_records
 from .json_values import embedded_value
 from .table import HEADER_LINES
@@ -40,7 +40,7 @@ def find_record_table(source: Source) -> Table | None:
             rows.extend(islice(csv_rows(source, delimiter), _SAMPLE_ROWS))
         rows = [row for row in rows if len(row.cells) > 1]
         for index, row in enumerate(rows[:HEADER_LINES]):
-            if _names_records(row, rows[index + 1 :], source):
+            if _is_record_header(row, rows[index + 1 :], source):
                 line = next(islice(source.lines(), row.line - 1, None))[1]
                 return Table(delimiter, f"{delimiter} " in line, row)
             if any(map(tag_list, row.cells)):
@@ -61,9 +61,9 @@ def _guessed_header(rows: list[Row]) -> Row | None:
     return None
 
 
-def _names_records(header: Row, body: list[Row], source: Source) -> bool:
+def _is_record_header(header: Row, body: list[Row], source: Source) -> bool:
     names = Fields(dict.fromkeys(cell.strip() for cell in header.cells), source.options.fields)
-    if {"annotationid", "annotator"} <= set(map(plain_name, header.cells)):
+    if {"annotationid", "annotator"} <= set(map(normalize_name, header.cells)):
         return True
     if not (names.named("text") or names.named("tokens")):
         return False
@@ -72,10 +72,10 @@ def _names_records(header: Row, body: list[Row], source: Source) -> bool:
         # A table with a token a row may have the same header.
         has_sentences = 2 * sum(" " in (row.get("text") or "").strip() for row in rows) > len(rows)
         return has_sentences or not any(TAG.fullmatch(row.get("label") or "") for row in rows)
-    return any(map(_holds_a_sentence, rows))
+    return any(map(_has_annotated_sentence, rows))
 
 
-def _holds_a_sentence(row: Fields) -> bool:
+def _has_annotated_sentence(row: Fields) -> bool:
     text_keys = row.named("text") + row.named("tokens")
     text = row.get("text") or row.get("tokens") or ""
     known = row.named("spans") + row.named("tags")
@@ -139,7 +139,7 @@ def _value(key: str, cell: str, where: str, source: Source) -> Any:
     if key == "id" and (number := re.fullmatch(r"\s*(0|[1-9][0-9]{0,17})(\.0)?\s*", cell)):
         return int(number[1])
     value = embedded_value(cell)
-    if plain_name(key) in NAMES["text"] or key == source.options.fields.get("text"):
+    if normalize_name(key) in NAMES["text"] or key == source.options.fields.get("text"):
         is_tokens = isinstance(value, list) and value and all(isinstance(v, str) for v in value)
         return value if is_tokens else cell
     if value is cell and _SPANS_START.match(cell):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from ...runtime.errors import InputError
-from ..records import Passage, Sentence
+from ..records import Sentence, TokenizedDocument
 from ..source import Source, excerpt
 from ..spacing import UNSPACED_SCRIPT
 from .layout import SAMPLE_ROWS, find_tag_columns
@@ -16,7 +16,7 @@ from .tagging import TAG, TaggedWord, tagged_sentence
 SLASHED_O = re.compile(r"\S/O(?!\S)")
 
 
-def read_word_tag(source: Source) -> Iterator[Passage]:
+def read_word_tag(source: Source) -> Iterator[TokenizedDocument]:
     """The fields of an item are read as the columns of a table are."""
     lines = [
         (number, re.findall("[^ \t]+", line)) for number, line in source.lines() if line.strip()
@@ -43,13 +43,13 @@ def read_word_tag(source: Source) -> Iterator[Passage]:
     for number, items in lines:
         with source.bad_records.skip_on_error():
             words = (tagged_word(item, source.where(number)) for item in items)
-            yield Passage([tagged_sentence(words, source)])
+            yield TokenizedDocument([tagged_sentence(words, source)])
 
 
-def read_segmented(source: Source) -> Iterator[Passage]:
+def read_segmented(source: Source) -> Iterator[TokenizedDocument]:
     for number, line in source.lines():
         if words := line.split():
-            yield Passage([Sentence(source.where(number), words, complete=False)])
+            yield TokenizedDocument([Sentence(source.where(number), words, complete=False)])
 
 
 def looks_segmented(source: Source) -> bool:

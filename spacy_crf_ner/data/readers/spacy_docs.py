@@ -12,12 +12,14 @@ from ..docbin import read_docs
 from ..docs import INCORRECT_SPANS_KEY, PREDICTED_KEY, RESERVED_SPAN_KEYS
 from ..notes import Notes
 from ..records import Mention, Record
-from ..source import ReadOptions, excerpt
+from ..source import NOT_DATA, ReadOptions, excerpt
 
 
 def holds_only_docs(path: Path) -> bool:
-    files = path.rglob("[!.]*") if path.is_dir() else [path]
-    return {file.suffix for file in files if file.is_file()} == {".spacy"}
+    """Whether this is a .spacy file, or a folder whose only data is in such files."""
+    files = [file for file in (path.rglob("[!.]*") if path.is_dir() else [path]) if file.is_file()]
+    has_docs = any(file.suffix == ".spacy" for file in files)
+    return has_docs and all(NOT_DATA.fullmatch(file.name) for file in files)
 
 
 def read_spacy_docs(path: Path, options: ReadOptions, notes: Notes) -> Iterator[Record]:
@@ -40,11 +42,8 @@ def _record(doc: Doc, group: str, where: str, notes: Notes) -> Record:
     record.tokens = [(token.idx, token.idx + len(token)) for token in doc]
     if doc.has_annotation("SENT_START"):
         record.sentence_starts = [token.i for token in doc if token.is_sent_start or not token.i]
-    spans = dict.fromkeys(_mentions([*doc.ents, *doc.spans.get(group, ())]))
-    record.entities = [span for span in spans if span.label]
+    record.add_spans(dict.fromkeys(_mentions([*doc.ents, *doc.spans.get(group, ())])), notes)
     record.entities += [Mention(*span) for span in lost_spans(doc)]
-    record.unknown = [span for span in spans if not span.label]
-    notes.warn("span with no label, its tokens left unknown", where, len(record.unknown))
     # Gold for spancat has a group, and says nothing in its entity tags.
     if group not in doc.spans or any(token.ent_iob_ == "O" for token in doc):
         record.unknown += [Mention(*record.tokens[t.i], "") for t in doc if not t.ent_iob]

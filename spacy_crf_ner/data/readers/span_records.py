@@ -1,12 +1,12 @@
-"""A text, or its tokens, with spans: doccano, spaCy, GLiNER, an LLM's answer and their kin."""
+"""A text, or its tokens, with spans: doccano, spaCy, GLiNER, an LLM's answer and the like."""
 
 from dataclasses import replace
 from typing import Any
 
 from ...runtime.errors import InputError
 from ..offset_conventions import TOKENS
-from ..records import Convention, Record, Sentence, Task
-from ..source import Source, excerpt, shown
+from ..records import KnownConvention, Record, Sentence, Task
+from ..source import Source, excerpt, json_excerpt
 from ..space_tokens import find_space_token
 from ..spacing import join_sentences, without_padding
 from .json_layouts import (
@@ -16,9 +16,9 @@ from .json_layouts import (
     Fields,
     JsonLayout,
     layout_of,
-    plain_name,
+    normalize_name,
 )
-from .json_spans import SpanParser, add_spans, add_tokens, parse_id
+from .json_spans import SpanParser, add_tokens, parse_id
 from .json_values import embedded_value
 from .predictions import annotation_status
 
@@ -45,7 +45,7 @@ def read_spacy_v2(value: Any, where: str, source: Source) -> Record | None:
             layout = JsonLayout("spacy-v2", (), ("entities",), PYTHON_SLICES)
             fields = Fields({**annotation, "text": text}, source.options.fields)
             return _read(fields, layout, where, source)
-    raise InputError(f'{where}: expected [text, {{"entities": [...]}}], not {shown(value)}.')
+    raise InputError(f'{where}: expected [text, {{"entities": [...]}}], not {json_excerpt(value)}.')
 
 
 def span_fields(fields: Fields) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def span_fields(fields: Fields) -> dict[str, Any]:
     found = {key: fields.values[key] for key in fields.named("spans")}
     if "spans" not in fields.chosen:
         for key, value in fields.values.items():
-            if _is_span_list(value, fields) and not plain_name(key).startswith(_OTHER_SPANS):
+            if _is_span_list(value, fields) and not normalize_name(key).startswith(_OTHER_SPANS):
                 found[key] = value
     found = {key: embedded_value(v) if isinstance(v, str) else v for key, v in found.items()}
     # Doc.to_json() writes an empty "spans" for any Doc.
@@ -80,7 +80,7 @@ def is_span(fields: Fields) -> bool:
 
 
 def _read(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Record | None:
-    record = _bare_record(fields, layout, where, source)
+    record = _record_without_spans(fields, layout, where, source)
     for key in ("relations", "cats"):
         if isinstance(listed := fields.values.get(key), list):
             source.notes.inform("relation or category, not read", where, len(listed))
@@ -89,7 +89,7 @@ def _read(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Rec
     groups = fields.values.get("spans")
     if isinstance(groups, dict) and source.options.spans_key in groups and not fields.chosen:
         # Doc.to_json() writes the group beside the entities.
-        add_spans(record, parse(fields.values.get("ents") or []), source)
+        record.add_spans(parse(fields.values.get("ents") or []), source.notes)
         spans = groups[source.options.spans_key]
     elif candidates:
         spans = candidates[_annotated_field(candidates, layout, where, source)]
@@ -102,14 +102,14 @@ def _read(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Rec
         if any(value and isinstance(value, list | dict) for value in fields.values.values()):
             source.notes.inform("record with fields that were not read (see `fields=...`)", where)
         return None
-    add_spans(record, parse(spans), source)
+    record.add_spans(parse(spans), source.notes)
     # A user who names the field says that it holds the annotation.
     if "spans" not in fields.chosen:
         record.status = annotation_status(fields.values, spans, record)
     return record
 
 
-def _bare_record(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Record:
+def _record_without_spans(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Record:
     text, tokens = fields.get("text", str), fields.get("tokens", list)
     identifier = parse_id(fields.values, source)
     if text is not None or not tokens:
@@ -120,13 +120,13 @@ def _bare_record(fields: Fields, layout: JsonLayout, where: str, source: Source)
             add_tokens(record, tokens, source)
         if layout.convention.unit == TOKENS:
             # With a text beside the tokens, the offsets may as well count its characters.
-            record.convention = layout.convention if record.tokens else Convention()
+            record.convention = layout.convention if record.tokens else KnownConvention()
         return replace(record, format=layout.name)
     nested = all(isinstance(item, list) for item in tokens)
     sentences = [Sentence(where, words) for words in (tokens if nested else [tokens]) if words]
     for word in (word for sentence in sentences for word in sentence.words):
         if not isinstance(word, str) or not word:
-            raise InputError(f"{where}: the token {shown(word)} is empty, or not a string.")
+            raise InputError(f"{where}: the token {json_excerpt(word)} is empty, or not a string.")
     for sentence in sentences:
         sentence.words = list(map(without_padding, sentence.words))
     if space_token := find_space_token(sentences):
@@ -137,7 +137,9 @@ def _bare_record(fields: Fields, layout: JsonLayout, where: str, source: Source)
     record = join_sentences(sentences, source.lang, identifier) if sentences else Record(where, "")
     known = layout.convention.unit == TOKENS
     return replace(
-        record, convention=layout.convention if known else Convention(TOKENS), format=layout.name
+        record,
+        convention=layout.convention if known else KnownConvention(TOKENS),
+        format=layout.name,
     )
 
 
@@ -154,7 +156,7 @@ def _annotated_field(
     rivals = [key for key in filled if candidates[key] != candidates[chosen]]
     if chosen not in own and set(rivals) & set(ranked):
         raise InputError(
-            f"{where}: {shown(ranked)} all hold spans. "
+            f"{where}: {json_excerpt(ranked)} all hold spans. "
             'Choose one with `fields={"spans": "NAME"}`.'
         )
     for key in rivals:

@@ -1,11 +1,11 @@
-"""CSV and its kin: a token a row, mostly under a header."""
+"""CSV, TSV and similar tables: a token a row, mostly under a header."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from ...runtime.errors import InputError
-from ..records import Passage
+from ..records import TokenizedDocument
 from ..source import Source
 from .blocks import Line, Metadata, Row, parse_metadata
 from .csv_rows import QUOTING_ADVICE, csv_rows
@@ -54,7 +54,7 @@ def _may_be_header(cells: list[str], source: Source) -> bool:
     )
 
 
-def read_spreadsheet(source: Source) -> Iterator[Passage]:
+def read_spreadsheet(source: Source) -> Iterator[TokenizedDocument]:
     named_line, delimiter = find_header(source) or (0, _commonest_delimiter(source))
     rows = (line for line in _lines(source, delimiter) if isinstance(line, Row))
     top = list(islice(rows, HEADER_LINES))

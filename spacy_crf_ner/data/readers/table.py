@@ -6,9 +6,9 @@ from itertools import islice, takewhile
 from unicodedata import normalize
 
 from ...runtime.errors import InputError
-from ..records import Passage, Sentence
+from ..records import Sentence, TokenizedDocument
 from ..source import Source, excerpt
-from .blocks import Line, Metadata, Row, read_passages
+from .blocks import Line, Metadata, Row, group_into_documents
 from .layout import CHARACTER_AND_POSITION, SAMPLE_ROWS, ColumnLayout
 from .tagging import TAG, UNKNOWN_TAGS, TaggedWord, may_be_bare_label, tagged_sentence
 
@@ -58,7 +58,7 @@ def read_table(
     source: Source,
     *,
     has_documents: bool | None = None,
-) -> Iterator[Passage]:
+) -> Iterator[TokenizedDocument]:
     last_needed = max(layout.token, *layout.tags)
     feature_columns = [i for i in range(layout.token + 1, last_needed) if i not in layout.tags]
     has_spacing = bool(_NO_SPACE.search(source.text))
@@ -89,7 +89,7 @@ def read_table(
 
     lines = _mark_new_ids(_without_comments(lines, layout, source), layout)
     has_documents = True if "newdoc" in layout.ids else has_documents
-    return read_passages(lines, make_sentence, source, has_documents=has_documents)
+    return group_into_documents(lines, make_sentence, source, has_documents=has_documents)
 
 
 def _replace_underscore_rows(sentence: Sentence, rows: list[Row], columns: list[int]) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 from ...runtime.errors import InputError
 from ..notes import KEEP_EVERY_SPAN
-from ..records import Passage
-from ..source import Source, shown
+from ..records import TokenizedDocument
+from ..source import Source, json_excerpt
 from ..spacing import set_spacing, without_padding
-from .json_layouts import FIELDS_ADVICE, Fields, plain_name
+from .json_layouts import FIELDS_ADVICE, Fields, normalize_name
 from .json_spans import parse_id
 from .tagging import TAG, TaggedWord, tagged_sentence
 
@@ -31,7 +31,7 @@ def tokens_and_tags(fields: Fields) -> tuple[list[Any], list[Any]] | None:
     if words and all(isinstance(word, dict) for word in words):
         items = [Fields(word, fields.chosen) for word in words]
         columns = [[word.get(key) for word in words] for key in items[0].named("tags")]
-        tagged = [column for column in columns if _is_tag_stack(column)]
+        tagged = [column for column in columns if _is_layer_list(column)]
         quotes = [item.get("quote", str) for item in items]
         return (quotes, max(tagged, key=_has_entities)) if tagged else None
     values = (fields.values[key] for key in fields.named("tags"))
@@ -56,11 +56,11 @@ def _scalars(value: Any) -> list[Any] | None:
     if not isinstance(value, list):
         return None
     # A list of tags for a token holds its layers.
-    tags = ["|".join(tag) if _is_tag_stack(tag) else tag for tag in value]
+    tags = ["|".join(tag) if _is_layer_list(tag) else tag for tag in value]
     return None if any(isinstance(tag, list | dict) for tag in tags) else tags
 
 
-def _is_tag_stack(value: Any) -> bool:
+def _is_layer_list(value: Any) -> bool:
     is_list = isinstance(value, list) and bool(value)
     return is_list and all(isinstance(tag, str) and TAG.fullmatch(tag) for tag in value)
 
@@ -75,20 +75,22 @@ def _are_tags(tags: list[Any], fields: Fields) -> bool:
 def _further_layers(fields: Fields, tags: list[Any], where: str, source: Source) -> list[list[Any]]:
     layers = []
     for key, value in fields.values.items():
-        layer = _FURTHER_LAYER.search(plain_name(key)) and (tag_list(value) or _scalars(value))
+        layer = _FURTHER_LAYER.search(normalize_name(key)) and (tag_list(value) or _scalars(value))
         if not layer or layer == tags or "tags" in fields.chosen:
             continue
         if source.options.spans_key is None:
-            what = f"further layer of tags, {shown(key)}, not read"
+            what = f"further layer of tags, {json_excerpt(key)}, not read"
             source.notes.inform(what, where, advice=KEEP_EVERY_SPAN)
         elif len(layer) != len(tags):
-            raise InputError(f"{where}: {shown(key)} has {len(layer)} tags, not {len(tags)}.")
+            raise InputError(
+                f"{where}: {json_excerpt(key)} has {len(layer)} tags, not {len(tags)}."
+            )
         else:
             layers.append(layer)
     return layers
 
 
-def read_tokens(value: Any, where: str, source: Source) -> Passage | None:
+def read_tokens(value: Any, where: str, source: Source) -> TokenizedDocument | None:
     fields = Fields(value if isinstance(value, dict) else {}, source.options.fields)
     found = tokens_and_tags(fields)
     if found is None:
@@ -103,7 +105,7 @@ def read_tokens(value: Any, where: str, source: Source) -> Passage | None:
         return None
     for word in words:
         if not isinstance(word, str):
-            raise InputError(f"{where}: the token {shown(word)} is not a string.")
+            raise InputError(f"{where}: the token {json_excerpt(word)} is not a string.")
     layers = [
         ["-" if tag is None else str(tag).strip().removesuffix(".0") for tag in layer]
         for layer in [tags, *_further_layers(fields, tags, where, source)]
@@ -117,4 +119,4 @@ def read_tokens(value: Any, where: str, source: Source) -> Passage | None:
     )
     if (text := fields.get("text", str)) and "\x02" not in text:
         set_spacing(sentence, text, source.notes)
-    return Passage([sentence], parse_id(fields.values, source))
+    return TokenizedDocument([sentence], parse_id(fields.values, source))

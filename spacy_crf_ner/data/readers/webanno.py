@@ -9,7 +9,7 @@ from ...runtime.errors import InputError
 from ..notes import KEEP_EVERY_SPAN
 from ..records import Mention, Record, Sentence, Task
 from ..source import Source, excerpt
-from ..spacing import by_character, join_sentences, without_padding
+from ..spacing import join_sentences, to_character_offsets, without_padding
 
 WEBANNO_START = re.compile(r'\s*"?#FORMAT=WebAnno TSV 3')
 _ROW = re.compile(r"(\d+)-\d+(\.\d+)?\t(\d{1,9})-(\d{1,9})\t")
@@ -185,11 +185,9 @@ def _record(words: list[_Row], spans: list[Mention], source: Source) -> Record:
         sentences[-1].words += word.cells
         sentences[-1].spaces.append(following.start > word.end)
     record = join_sentences(sentences, source.lang, source.path.stem)
-    for span in by_character(spans, record.tokens or [], 0):
-        if not span.label:
-            where = f"{source.path}: {excerpt(record.text[span.start : span.end])}"
-            source.notes.warn("span with no label, its tokens left unknown", where)
-        (record.entities if span.label else record.unknown).append(span)
+    for span in to_character_offsets(spans, record.tokens or [], 0):
+        place = f"{source.path}: {excerpt(record.text[span.start : span.end])}"
+        record.add_spans([span], source.notes, place)
     # A project's export has a file for each member who opened the document.
     record.task = Task("copies", source.path.parent, str(source.path))
     return record
