@@ -7,12 +7,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ._app import command, echo
-from ._shared import TEACHER_HELP, Force, GoldData, GpuId, progress, protect_inputs
+from ._shared import AnyModel, Force, GoldData, GpuId, Lang, progress, protect_inputs
 
 
 @command
 def report(
-    model: Annotated[str, Argument(metavar="MODEL", help=TEACHER_HELP)],
+    model: AnyModel,
     data: GoldData,
     output: Annotated[
         Path, Argument(metavar="OUT", help="The HTML file to write.", dir_okay=False)
@@ -20,9 +20,7 @@ def report(
     train: Annotated[
         Path | None, Option(help="The training data, to tell seen entities from unseen ones.")
     ] = None,
-    lang: Annotated[
-        str, Option("--lang", "-l", help="The language, for a MODEL that is not a spaCy pipeline.")
-    ] = "xx",
+    lang: Lang = "xx",
     gpu_id: GpuId = -1,
     force: Force = False,
 ) -> None:
