@@ -1,5 +1,6 @@
 """`spacy crf-ner suggest`"""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -38,7 +39,7 @@ def suggest(
     ] = "prodigy",
     exclude: Annotated[
         list[Path] | None,
-        Option(help="A .spacy file of texts that are labelled already. Repeatable."),
+        Option(help="Annotated data, whose texts are left out. Repeatable."),
     ] = None,
     lang: Lang = "xx",
     text_key: TextKey = "text",
@@ -50,10 +51,9 @@ def suggest(
 
     A term list, or another model with no probabilities, picks those with the most different names.
     """
-    from ..data import read_docs
     from ..data.raw import plan_input, read_records
     from ..teachers import find_teacher
-    from ..workflow.suggest.selection import choose_texts
+    from ..workflow.suggest.selection import annotated_texts, choose_texts
     from ..workflow.suggest.tasks import holds_only_suggestions, overlap_advice, tasks_file
 
     protect_inputs(output, model, source, *exclude or ())
@@ -64,7 +64,11 @@ def suggest(
         source, outside=output, text_key=text_key, document_per=document_per
     )
     nlp = find_teacher(model, lang, gpu_id).load()
-    labelled = [doc.text for path in exclude or () for doc in read_docs(path, nlp.vocab)]
+    labelled = [
+        text
+        for path in exclude or ()
+        for text in annotated_texts(path, nlp, partial(echo, err=True))
+    ]
     records = progress(read_records(parts, text_key), " records")
     chosen, failures = choose_texts(nlp, records, count, labelled)
     name_other_files(other_files)

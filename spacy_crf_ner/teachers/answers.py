@@ -14,16 +14,18 @@ from ..pipeline.bfloat16 import use_bfloat16
 from ..pipeline.inference import predict
 from ..pipeline.loading import find_recogniser
 from ..pipeline.recogniser import CrfRecogniser
+from ..runtime.annotation.prediction import Prediction
 from .findings import Findings
 
-# In `doc.user_data`, if the teacher has probabilities: a `Doubt` for each token.
-UNCERTAINTY_KEY = "crf_ner_doubts"
-_WORTH_KEEPING = 0.02
+# In `doc.user_data`, if the teacher has probabilities: an `Uncertainty` for each token.
+UNCERTAINTY_KEY = "crf_ner_uncertainty"
+# A smaller uncertainty changes nothing in training, so it is not stored.
+_MIN_UNCERTAINTY = 0.02
 # Raise it when the same list or Hugging Face model would give other answers than those on disk.
-READING_VERSION = 3
+READING_VERSION = 4
 
-# Characters, and the teacher's own probability that its tag for them is wrong.
-Doubt = tuple[int, int, float]
+# Start and end in characters, and the teacher's own probability that its tag for them is wrong.
+Uncertainty = tuple[int, int, float]
 
 
 class Answer(NamedTuple):
@@ -31,22 +33,22 @@ class Answer(NamedTuple):
 
     text: str
     entities: list[tuple[int, int, str]]
-    doubts: list[Doubt]
+    doubts: list[Uncertainty]
 
     def cut(self, start: int, end: int) -> "Answer":
-        """The answer for a part of the text. An entity that the cut splits becomes a doubt."""
-        entities, doubts = [], []
+        """The answer for a part of the text. An entity that the cut splits becomes unknown."""
+        entities, uncertainties = [], []
         for left, right, label in self.entities:
             if start <= left and right <= end:
                 entities.append((left - start, right - start, label))
             elif left < end and start < right:
-                doubts.append((left, right, 1.0))
-        doubts = [
-            (max(left, start) - start, min(right, end) - start, doubt)
-            for left, right, doubt in (*self.doubts, *doubts)
+                uncertainties.append((left, right, 1.0))
+        uncertainties = [
+            (max(left, start) - start, min(right, end) - start, uncertainty)
+            for left, right, uncertainty in (*self.doubts, *uncertainties)
             if left < end and start < right
         ]
-        return Answer(self.text[start:end], entities, doubts)
+        return Answer(self.text[start:end], entities, uncertainties)
 
 
 def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
@@ -58,9 +60,9 @@ def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
             doc.text,
             [(span.start_char, span.end_char, span.label_) for span in findings.spans(doc)],
             [
-                (start, end, round(doubt, 3))
-                for start, end, doubt in doc.user_data.get(UNCERTAINTY_KEY, ())
-                if doubt >= _WORTH_KEEPING
+                (start, end, round(uncertainty, 3))
+                for start, end, uncertainty in doc.user_data.get(UNCERTAINTY_KEY, ())
+                if uncertainty >= _MIN_UNCERTAINTY
             ],
         )
         for doc in docs
@@ -72,18 +74,26 @@ def has_recogniser(nlp: Language) -> bool:
 
 
 def _with_marginals(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
-    """The whole pipeline, with a stop at its recogniser to note that one's doubts."""
+    """The whole pipeline, with a stop at its recogniser to store its uncertainty."""
     recogniser = find_recogniser(teacher)
     prediction = predict(teacher, list(map(teacher.make_doc, texts)))
     tokens = prediction.tokens
     recogniser.set_annotations(tokens.docs, prediction)
-    starts, ends = tokens.kept(IDX), tokens.kept(IDX) + tokens.kept(LENGTH)
-    columns = starts, ends, prediction.token_uncertainty()
-    doubts = list(zip(*(column.tolist() for column in columns), strict=True))
-    for doc, first, stop in zip(tokens.docs, tokens.offsets, tokens.offsets[1:], strict=False):
-        doc.user_data[UNCERTAINTY_KEY] = doubts[first:stop]
+    for doc in tokens.docs:
+        doc.user_data[UNCERTAINTY_KEY] = []
+    for passages in (prediction, prediction.embedded):
+        if passages is not None:
+            _store_uncertainty(passages)
     done = teacher.pipe_names[: teacher.pipe_names.index(recogniser.name) + 1]
     return teacher.pipe(tokens.docs, disable=done)
+
+
+def _store_uncertainty(prediction: Prediction) -> None:
+    tokens = prediction.tokens
+    starts, ends = tokens.kept(IDX), tokens.kept(IDX) + tokens.kept(LENGTH)
+    columns = tokens.doc_of(tokens.positions), starts, ends, prediction.token_uncertainty()
+    for doc, start, end, uncertainty in zip(*(column.tolist() for column in columns), strict=True):
+        tokens.docs[doc].user_data[UNCERTAINTY_KEY].append((start, end, uncertainty))
 
 
 class AnswerLines:

@@ -4,10 +4,12 @@ from spacy.language import Language
 
 from .findings import Findings
 
+# The factories of this package's own components.
 TERM_MATCHER = "spacy_crf_ner_terms"
+MARKUP_READER = "spacy_crf_ner_markup_reader"
 _RULERS = (TERM_MATCHER, "entity_ruler", "future_entity_ruler", "span_ruler")
-# spaCy's own, which do not say what they set.
-_HELPERS = ("attribute_ruler", "doc_cleaner")
+# They do not declare what they set, but are known to find no entities of their own.
+_HELPERS = ("attribute_ruler", "doc_cleaner", MARKUP_READER)
 
 
 def declared_labels(teacher: Language) -> list[str] | None:

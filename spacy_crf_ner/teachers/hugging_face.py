@@ -1,7 +1,7 @@
 """A Hugging Face token-classification model as a teacher. None of a model's own code is run."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,21 +11,24 @@ import torch
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import minibatch
+from torch.nn.utils.rnn import pad_sequence
 
 from ..languages import blank_pipeline
 from ..model.devices import torch_device
 from ..pipeline.bfloat16 import has_bfloat16
 from ..runtime.errors import InputError
 from .answers import READING_VERSION
-from .plain_text import plain_text
+from .plain_text import plain_passages
 from .saved_pipeline import folder_digest
-from .subword_tags import SubwordTags
+from .subword_tags import Subwords, SubwordTags
 
 _FACTORY = "spacy_crf_ner_hugging_face"
-# In subwords. Each is read in the window where it has more context. Most of these models learned
-# from single sentences, and do worse on much longer input.
+# In subwords. A subword is read in the window where it has more context. Most of these models
+# learned from single sentences, and do worse on much longer input.
 _WINDOW, _OVERLAP = 64, 16
 _BATCH_WINDOWS, _BATCH_DOCS = 32, 256
+# The mark for the start of a word, in SentencePiece and in byte-level BPE.
+_WORD_MARKERS = ("▁", "Ġ")
 
 
 class HuggingFaceModel(NamedTuple):
@@ -77,30 +80,33 @@ class TokenClassifier:
     ) -> None:
         device = torch_device(gpu_id)
         self._tokenizer, self._model = _load(source, revision)
-        self._model.to(device)
-        if gpu_id < 0 and has_bfloat16():
-            self._model.bfloat16()
+        # Whatever precision the checkpoint was saved in: most CPUs only emulate 16-bit floats.
+        self._model.to(device, torch.bfloat16 if gpu_id < 0 and has_bfloat16() else torch.float32)
         config = self._model.config
-        self._reader = SubwordTags(nlp, [config.id2label[i] for i in range(config.num_labels)])
-        self.labels = self._reader.labels
-        # RoBERTa has two positions that no subword can take.
-        positions = getattr(config, "max_position_embeddings", _WINDOW + 2) - 2
-        self._window = min(_WINDOW, self._tokenizer.model_max_length, positions)
+        self._tags = SubwordTags(nlp, [config.id2label[i] for i in range(config.num_labels)])
+        self.labels = self._tags.labels
+        self._window = min(_WINDOW, self._tokenizer.model_max_length)
+        # A model with relative positions has no limit, and states none or a negative one.
+        if (positions := getattr(config, "max_position_embeddings", None) or 0) > 0:
+            # RoBERTa has two positions that no subword can take.
+            self._window = min(self._window, positions - 2)
         self._margin = self._window * _OVERLAP // _WINDOW // 2
+        vocabulary = self._tokenizer.get_vocab()
+        self._marker_ids = [vocabulary[marker] for marker in _WORD_MARKERS if marker in vocabulary]
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = _BATCH_DOCS) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            plain = list(map(plain_text, docs))
-            found = self._classify([text for text, _ in plain])
-            for doc, (_, words), subwords in zip(docs, plain, found, strict=True):
-                self._reader.annotate(doc, words, *subwords)
+            passages = list(map(plain_passages, docs))
+            texts = [passage.text for of_doc in passages for passage in of_doc]
+            subwords = iter(self._classify(texts))
+            for doc, of_doc in zip(docs, passages, strict=True):
+                self._tags.annotate(doc, [(passage.words, next(subwords)) for passage in of_doc])
                 yield doc
 
-    def _classify(self, texts: list[str]) -> list[tuple[np.ndarray, np.ndarray]]:
-        """For each text, its subwords' characters, `[subwords, 2]`, and `[subwords, tags]`."""
+    def _classify(self, texts: list[str]) -> list[Subwords]:
         windows = self._tokenizer(
             texts,
             truncation=True,
@@ -108,31 +114,63 @@ class TokenClassifier:
             stride=2 * self._margin,
             return_overflowing_tokens=True,
             return_offsets_mapping=True,
+            return_attention_mask=True,
         )
-        owners = [-1, *windows["overflow_to_sample_mapping"], -1]
-        found: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in texts]
-        for index, probabilities in enumerate(self._probabilities(windows["input_ids"])):
-            before, text, after = owners[index : index + 3]
-            rows = [row for row, side in enumerate(windows.sequence_ids(index)) if side is not None]
-            rows = rows[
-                self._margin * (before == text) : len(rows) - self._margin * (after == text)
-            ]
+        text_of_window = [-1, *windows["overflow_to_sample_mapping"], -1]
+        shares: list[list[tuple[np.ndarray, ...]]] = [[] for _ in texts]
+        for index, probabilities in enumerate(self._probabilities(windows)):
+            before, text, after = text_of_window[index : index + 3]
+            sequences = windows.sequence_ids(index)  # None for a special token
+            rows = [row for row, sequence in enumerate(sequences) if sequence is not None]
+            start, stop = (
+                self._margin * (before == text),
+                len(rows) - self._margin * (after == text),
+            )
+            rows = rows[start:stop]
+            ids = np.array(windows["input_ids"][index], np.int64)
             offsets = np.array(windows["offset_mapping"][index], np.int64).reshape(-1, 2)
-            found[text].append((offsets[rows], probabilities[rows]))
-        return [tuple(map(np.concatenate, zip(*pieces, strict=True))) for pieces in found]  # type: ignore[misc]
+            shares[text].append((ids[rows], offsets[rows], probabilities[rows]))
+        return [self._joined(of_text) for of_text in shares]
+
+    def _joined(self, shares: list[tuple[np.ndarray, ...]]) -> Subwords:
+        """A text's subwords, from the ids, offsets and probabilities that each window gives."""
+        ids, offsets, probabilities = map(np.concatenate, zip(*shares, strict=True))
+        # A word that begins with a rare character has a lone marker as its first subword. That
+        # covers only the space before the word, but it is where the model learned the word's tag.
+        markers = np.isin(ids[:-1], self._marker_ids).nonzero()[0]
+        offsets[markers] = offsets[markers + 1]
+        return Subwords(offsets, probabilities)
 
     @torch.inference_mode()
-    def _probabilities(self, windows: list[list[int]]) -> list[np.ndarray]:
-        """Windows of about one length go together, so little of the work is padding."""
-        results = [np.empty((0, self._model.config.num_labels), np.float32)] * len(windows)
-        filled = [index for index, window in enumerate(windows) if window]
-        for batch in minibatch(sorted(filled, key=lambda i: len(windows[i])), _BATCH_WINDOWS):
-            inputs = self._tokenizer.pad({"input_ids": [windows[i] for i in batch]})
-            tensors = {k: torch.tensor(v, device=self._model.device) for k, v in inputs.items()}
-            probabilities = self._model(**tensors).logits.float().softmax(-1).numpy(force=True)
-            for index, rows, mask in zip(batch, probabilities, inputs.attention_mask, strict=True):
-                results[index] = rows[np.array(mask, bool)]
+    def _probabilities(self, windows: Mapping[str, list[list[int]]]) -> list[np.ndarray]:
+        """`[subwords, tags]` for each window. Windows of about one length are batched together."""
+        lengths = list(map(len, windows["input_ids"]))
+        results = [np.empty((0, self._model.config.num_labels), np.float32)] * len(lengths)
+        by_length = sorted(
+            filter(lengths.__getitem__, range(len(lengths))), key=lengths.__getitem__
+        )
+        for batch in minibatch(by_length, _BATCH_WINDOWS):
+            logits = self._model(**self._padded(windows, batch)).logits
+            probabilities = logits.float().softmax(-1).numpy(force=True)
+            for index, rows in zip(batch, probabilities, strict=True):
+                results[index] = rows[: lengths[index]]
         return results
+
+    def _padded(
+        self, windows: Mapping[str, list[list[int]]], batch: list[int]
+    ) -> dict[str, torch.Tensor]:
+        """The tokenizer may have no padding token, or pad on the left and so shift positions."""
+        padding = dict.fromkeys(["attention_mask", "token_type_ids"], 0)
+        padding["input_ids"] = self._tokenizer.pad_token_id or 0
+        return {
+            name: pad_sequence(
+                [torch.tensor(windows[name][index]) for index in batch],
+                batch_first=True,
+                padding_value=value,
+            ).to(self._model.device)
+            for name, value in padding.items()
+            if name in windows
+        }
 
 
 def _download_config(name: str) -> Path:

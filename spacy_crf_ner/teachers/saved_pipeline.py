@@ -14,6 +14,7 @@ from ..pipeline.loading import load_pipeline
 from ..runtime.errors import InputError
 from .findings import Findings
 from .interface import Teacher
+from .markup_reader import MARKUP_READER
 
 # Until the workflows import `Teacher`.
 Model = Teacher
@@ -54,12 +55,22 @@ class SavedPipeline(NamedTuple):
                 "To take those, save it without the components that find the others.",
                 stacklevel=2,
             )
+        if not any(map(_is_crf_factory, nlp.pipe_factories.values())):
+            nlp.add_pipe(MARKUP_READER)
         return nlp
 
 
-def protect_model(output: Path, model: str) -> None:
+def _is_crf_factory(factory: str) -> bool:
+    """Those read past markup by themselves. An exported wheel puts its name before theirs."""
+    return factory.endswith(("crf_ner", "crf_spans"))
+
+
+def protect_model(output: Path, model: str | Path) -> None:
     """A file more would change the model's digest, and be packaged with it."""
-    if output.resolve().is_relative_to(_folder(model).resolve()):
+    folder = _folder(str(model))
+    if folder.is_file() and output.resolve() == folder.resolve():
+        raise InputError(f"{output}: this is the term list, and would be overwritten.")
+    if output.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{output}: this is inside the model's folder. Write it somewhere else.")
 
 

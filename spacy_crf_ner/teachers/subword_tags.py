@@ -2,27 +2,33 @@
 
 Such a model learns a tag only for the first subword of each word, and its words may be longer than
 our tokens: "M.", "O'Brien" or "Nagorno-Karabakh". So a tag on a token that touches the one before
-is not taken at its word.
+is not trusted as it stands.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 from unicodedata import east_asian_width
 
 import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
+from spacy.util import filter_spans
 
-from .answers import UNCERTAINTY_KEY
+from .answers import UNCERTAINTY_KEY, Uncertainty
 from .plain_text import Word
 
 _TAG = re.compile(r"(?:([BILUMES])[-_])?(.+)")
 _OPENS, _CLOSES = ("B", "U", "S"), ("L", "E", "U", "S")
 _APOSTROPHES, _JOINERS = ("'", "’"), ("'", "’", "-", ".")
-# The doubt about an edge that the model was never asked for, or that corpora put in different
+# The uncertainty of an edge that the model was never trained on, or that corpora put in different
 # places: "Moscow-backed", "Paris-London", "C$", "Smith1", or a name over two lines.
-_EDGE_DOUBT = 0.5
+_EDGE_UNCERTAINTY = 0.5
+
+
+class Subwords(NamedTuple):
+    offsets: np.ndarray  # [subwords, 2]: each one's characters in the passage's text
+    probabilities: np.ndarray  # [subwords, tags]
 
 
 class _Tagged(NamedTuple):
@@ -30,10 +36,10 @@ class _Tagged(NamedTuple):
     subword: int  # its first
     prefix: str
     label: str
-    doubt: float
+    uncertainty: float
 
-    def doubted(self) -> "_Tagged":
-        return self._replace(doubt=max(self.doubt, _EDGE_DOUBT))
+    def at_uncertain_edge(self) -> "_Tagged":
+        return self._replace(uncertainty=max(self.uncertainty, _EDGE_UNCERTAINTY))
 
 
 _NOTHING = _Tagged(Word(-1, -1, -1, -1, -1), -1, "", "", 0.0)
@@ -47,13 +53,22 @@ class SubwordTags:
         self._characters = getattr(nlp.tokenizer, "characters", False)
         self._abbreviations = nlp.Defaults.tokenizer_exceptions
 
-    def annotate(
-        self, doc: Doc, words: list[Word], offsets: np.ndarray, probabilities: np.ndarray
-    ) -> None:
-        """`offsets` has each subword's characters in the plain text, `[subwords, 2]`."""
-        tagged = list(self._first_subwords(words, offsets, probabilities))
+    def annotate(self, doc: Doc, passages: Iterable[tuple[list[Word], Subwords]]) -> None:
+        """Set the Doc's entities, and the uncertainty of each word's tag."""
         entities: list[Span] = []
-        doc.user_data[UNCERTAINTY_KEY] = []
+        uncertainties: list[Uncertainty] = []
+        for words, subwords in passages:
+            tagged = list(self._first_subwords(words, subwords))
+            entities += self._decode(doc, tagged, uncertainties)
+        # An entity of the running text may enclose a tag that holds another.
+        doc.set_ents(filter_spans(entities))
+        doc.user_data[UNCERTAINTY_KEY] = sorted(uncertainties)
+
+    def _decode(
+        self, doc: Doc, tagged: list[_Tagged], uncertainties: list[Uncertainty]
+    ) -> list[Span]:
+        """Return one passage's entities, and add its words to `uncertainties`."""
+        entities: list[Span] = []
         last = _NOTHING
         for this, following in zip(tagged, [*tagged[1:], _NOTHING], strict=False):
             token = doc[this.word.token]
@@ -61,27 +76,26 @@ class SubwordTags:
             if within_word and this.label != last.label:
                 this = self._correct(token, last, this, following)
             inside = this.prefix not in _OPENS and last.prefix not in _CLOSES
-            goes_on = inside or within_word or this.subword == last.subword
+            continues = inside or within_word or this.subword == last.subword
             same = this.label == last.label and this.word.block == last.word.block
-            if this.label and same and goes_on:
+            if this.label and same and continues:
                 entities[-1] = Span(doc, entities[-1].start, token.i + 1, this.label)
-                this = this if this.word.line == last.word.line else this.doubted()
+                this = this if this.word.line == last.word.line else this.at_uncertain_edge()
             elif this.label:
                 entities.append(Span(doc, token.i, token.i + 1, this.label))
-            doc.user_data[UNCERTAINTY_KEY].append((token.idx, token.idx + len(token), this.doubt))
+            uncertainties.append((token.idx, token.idx + len(token), this.uncertainty))
             last = this
-        doc.set_ents(entities)
+        return entities
 
-    def _first_subwords(
-        self, words: list[Word], offsets: np.ndarray, probabilities: np.ndarray
-    ) -> Iterator[_Tagged]:
-        tags, doubts = probabilities.argmax(1).tolist(), (1 - probabilities.max(1)).tolist()
+    def _first_subwords(self, words: list[Word], subwords: Subwords) -> Iterator[_Tagged]:
+        offsets, probabilities = subwords
+        tags, uncertainties = probabilities.argmax(1).tolist(), (1 - probabilities.max(1)).tolist()
         firsts = offsets[:, 1].searchsorted([word.start for word in words], "right").tolist()
         for word, subword in zip(words, firsts, strict=True):
             # A tokenizer drops control characters.
             if subword < len(tags) and offsets[subword, 0] < word.end:
                 prefix, label = self._tags[tags[subword]]
-                yield _Tagged(word, subword, prefix, label, doubts[subword])
+                yield _Tagged(word, subword, prefix, label, uncertainties[subword])
 
     def _is_spaced_script(self, token: Token) -> bool:
         """Where it meets the token before. In Chinese, each character has a tag of its own."""
@@ -90,20 +104,20 @@ class SubwordTags:
 
     def _correct(self, token: Token, last: _Tagged, this: _Tagged, following: _Tagged) -> _Tagged:
         """For a token within a word, whose label is not that of the one before."""
-        goes_on = last._replace(word=this.word, subword=this.subword, prefix="")
+        continued = last._replace(word=this.word, subword=this.subword, prefix="")
         outside, pair = this._replace(label=""), _meeting(token)
         if pair.isalpha():  # The tokens are characters.
-            return goes_on
+            return continued
         if last.label:
             if self._ends_abbreviation(token):
-                return goes_on
+                return continued
             if pair.isalnum():
-                return goes_on.doubted()
+                return continued.at_uncertain_edge()
             if _joins_words(token) and following.label == last.label:
                 is_one = token.text in _APOSTROPHES or following.prefix not in _OPENS
-                return goes_on if is_one else goes_on.doubted()
+                return continued if is_one else continued.at_uncertain_edge()
             if token.is_currency or (token.text == "-" and _joins_words(token)):
-                return outside.doubted()
+                return outside.at_uncertain_edge()
         return outside if token.is_punct else this
 
     def _ends_abbreviation(self, token: Token) -> bool:

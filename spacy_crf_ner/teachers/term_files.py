@@ -1,4 +1,4 @@
-"""Reading a term list: EntityRuler patterns as JSONL, or a table of term and label."""
+"""Reading a term list: a term a line, a table of term and label, or EntityRuler patterns."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ _LABEL_NAMES = ("label", "labels", "type", "entity type", "tag", "category", "cl
 # Room for a title and a few remarks above the header.
 _HEADER_ROWS = 20
 # With so many rows for each label, a first row with a label of its own is likely a header.
-_ROWS_A_LABEL = 3
+_ROWS_PER_LABEL = 3
 
 
 class Term(NamedTuple):
@@ -30,11 +30,17 @@ class Term(NamedTuple):
 
 
 def read_terms(path: Path) -> Iterator[Term]:
-    readers = {".jsonl": _patterns, ".json": _patterns, ".csv": _table, ".tsv": _table}
+    readers = {
+        ".jsonl": _patterns,
+        ".json": _patterns,
+        ".csv": _table,
+        ".tsv": _table,
+        ".txt": _lines,
+    }
     if (reader := readers.get(path.suffix.lower())) is None:
         raise InputError(
-            f"{path}: a term list is EntityRuler patterns in a .jsonl file, or a .csv or .tsv "
-            "file of term and label."
+            f"{path}: a term list is a .txt file of a term a line, a .csv or .tsv file of term "
+            "and label, or EntityRuler patterns in a .jsonl or .json file."
         )
     try:
         text = path.read_bytes().decode("utf-8-sig")
@@ -50,15 +56,21 @@ def read_terms(path: Path) -> Iterator[Term]:
         yield term
 
 
+def _lines(path: Path, text: str) -> Iterator[Term]:
+    """The label is the file's name. With tabs, it is the table that Excel saves as text."""
+    lines = [(number, line.strip()) for number, line in _numbered_lines(text)]
+    if 2 * sum("\t" in line for _, line in lines) > len(lines):
+        yield from _table(path, text)
+        return
+    for number, line in lines:
+        if "\t" in line:
+            raise InputError(f"{path}:{number}: expected one term, but this line holds a tab.")
+        term = " ".join(line.split())
+        yield Term(f"{path}:{number}", term, path.stem, any_case=term.islower())
+
+
 def _patterns(path: Path, text: str) -> Iterator[Term]:
-    for number, line in enumerate(io.StringIO(text, newline=None), 1):
-        if not line.strip():
-            continue
-        place = f"{path}:{number}"
-        try:
-            fields = json.loads(line)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{place}: this line is not one whole JSON value: {error}") from None
+    for place, fields in _json_values(path, text):
         match fields:
             case {"label": str(label), "pattern": str(phrase)} if label.strip() and phrase.strip():
                 yield Term(place, phrase.strip(), label.strip())
@@ -71,6 +83,36 @@ def _patterns(path: Path, text: str) -> Iterator[Term]:
                 )
 
 
+def _json_values(path: Path, text: str) -> Iterator[tuple[str, Any]]:
+    """Each with its place: the items of one list, or else a value a line."""
+    if text.lstrip().startswith("["):
+        try:
+            values = json.loads(text)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{path}:{error.lineno}: this is not valid JSON: {error.msg}"
+            ) from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{path}: this JSON cannot be read: {error}") from None
+        yield from ((f"{path}: pattern {number}", value) for number, value in enumerate(values, 1))
+        return
+    for number, line in _numbered_lines(text):
+        try:
+            yield f"{path}:{number}", json.loads(line)
+        except (ValueError, RecursionError) as error:
+            raise InputError(
+                f"{path}:{number}: this line is not one whole JSON value ({error}). Expected a "
+                "pattern a line, or one list of patterns."
+            ) from None
+
+
+def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Those that are not blank. Files that were joined leave byte-order marks behind."""
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        if (content := line.removeprefix("\ufeff")).strip():
+            yield number, content
+
+
 def _table(path: Path, text: str) -> Iterator[Term]:
     text = _EXCEL_SEPARATOR.sub("", text)
     rows = list(_rows(path, text, _delimiter(text)))
@@ -81,7 +123,7 @@ def _table(path: Path, text: str) -> Iterator[Term]:
             # Above it, a row of one cell is a title or a remark.
             rows = [row for row in rows[:index] if sum(map(bool, row[1])) > 1] + rows[index + 1 :]
             break
-    if header is None and (named := _own_header(rows)):
+    if header is None and (named := _custom_header(rows)):
         header, columns = rows[0][1], named
     for place, cells in rows:
         if cells == header:  # Joining files repeats it.
@@ -97,7 +139,7 @@ def _table(path: Path, text: str) -> Iterator[Term]:
         yield Term(place, term, label, any_case=term.islower())
 
 
-def _own_header(rows: list[tuple[str, list[str]]]) -> tuple[int, int] | None:
+def _custom_header(rows: list[tuple[str, list[str]]]) -> tuple[int, int] | None:
     """The columns of one such as "Disease,Type". A row that may be a term is kept as one."""
     if not rows or len(rows[0][1]) != 2:
         return None
@@ -111,7 +153,7 @@ def _own_header(rows: list[tuple[str, list[str]]]) -> tuple[int, int] | None:
         )
         if others and is_name and fits:
             return term, label
-    if others and first[1] not in columns[1] and len(others) >= _ROWS_A_LABEL * len(columns[1]):
+    if others and first[1] not in columns[1] and len(others) >= _ROWS_PER_LABEL * len(columns[1]):
         warnings.warn(
             f"{place}: no other term has the label {first[1]}. If this row is a header, make it "
             "term,label.",

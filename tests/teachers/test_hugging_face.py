@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from spacy_crf_ner.runtime.errors import InputError
-from spacy_crf_ner.teachers import find_teacher
+from spacy_crf_ner.teachers import encoder_revision, find_teacher
 from spacy_crf_ner.teachers.answers import ask
 
 transformers = pytest.importorskip("transformers")
@@ -82,6 +82,11 @@ def found(nlp, *texts):
         ("<p>Ada <b>Brook</b> saw [New&nbsp;Delhi](a.b)</p>", ["Ada <b>Brook", "New&nbsp;Delhi"]),
         ("&#65;da saw <a href='Oslo'>Lyon</a> &#3;", ["&#65;da", "Lyon"]),
         (
+            "Ada <!-- saw\n\nOslo --> saw <img alt='Chloe' title='Brook'>",
+            ["Ada", "Oslo", "Chloe", "Brook"],
+        ),
+        ("Ada <b title='saw\n\nOslo'>Brook</b>", ["Ada <b title='saw\n\nOslo'>Brook"]),
+        (
             "<td>Ada</td><td>Brook</td> New\tDelhi\n\nDelhi",
             ["Ada", "Brook", "New", "Delhi", "Delhi"],
         ),
@@ -102,12 +107,10 @@ def test_touching_names_stay_apart_in_chinese_and_latin_words_whole(folder, lang
 def test_nothing_is_cut_off_or_read_twice_wherever_a_window_ends(teacher):
     texts = ["saw " * shift + "Ada Brook saw New Delhi , " * 20 + "Oslo" for shift in range(14)]
     assert found(teacher, *texts) == [["Ada Brook", "New Delhi"] * 20 + ["Oslo"]] * 14
-    subwords = teacher.pipeline[0][1]._classify(texts[:1])[0][0]
-    assert len(subwords) == 7 * 20 + 1
 
 
 @pytest.mark.parametrize(
-    ("text", "entity", "doubted"),
+    ("text", "entity", "uncertain"),
     [
         ("Lyon-backed", "Lyon", ["-"]),
         ("Lyon-Oslo", "Lyon-Oslo", ["-"]),
@@ -119,13 +122,13 @@ def test_nothing_is_cut_off_or_read_twice_wherever_a_window_ends(teacher):
         ("O'Ada", "O'Ada", []),
     ],
 )
-def test_an_edge_that_corpora_differ_on_is_doubted(teacher, text, entity, doubted):
+def test_an_edge_that_corpora_differ_on_is_uncertain(teacher, text, entity, uncertain):
     (answer,) = ask(teacher, [text])
     assert found(teacher, text) == [[entity]]
-    assert [text[start:end] for start, end, _ in answer.doubts] == doubted
+    assert [text[start:end] for start, end, _ in answer.doubts] == uncertain
 
 
-def test_its_doubts_are_kept_and_rank_suggestions(cli, folder, teacher):
+def test_its_uncertainty_is_kept_and_ranks_suggestions(cli, folder, teacher):
     (answer,) = ask(teacher, ["Ada saw Maybe Lyon-backed"])
     assert answer.doubts == [(8, 13, 0.8), (18, 19, 0.5)]
     Path("in.txt").write_text("Ada saw Lyon , Oslo\nChloe saw Maybe\n")
@@ -160,7 +163,15 @@ def test_a_name_on_the_hub_is_pinned_to_its_commit_and_a_mistyped_path_is_not_se
     for name in ("training/model-bset", "lists/terms.csv", "en_core_web_trf"):
         with pytest.raises(InputError, match="no such pipeline folder"):
             find_teacher(name, "en")
+    for name in ("training/model-bset", "terms.csv", "en_core_web_trf", Path("owner/model")):
+        assert encoder_revision(name) is None
     assert asked == ["owner/model"] * 2
+
+
+def test_only_a_model_with_no_tagging_head_is_an_encoder(folder, model_path, tmp_path):
+    assert encoder_revision(save_model(tmp_path, kind="BertModel"))
+    assert encoder_revision(folder) is None
+    assert encoder_revision(model_path) is None
 
 
 @pytest.mark.parametrize(

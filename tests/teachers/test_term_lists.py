@@ -75,13 +75,48 @@ def test_a_first_row_that_may_be_a_header_is_kept_with_a_warning(load):
         ("breast <i>cancer</i>&nbsp;now", ["breast <i>cancer"]),
         *((f"a breast{gap}cancer", [f"breast{gap}cancer"]) for gap in ("\n", "  ", "\xa0")),
         *((f"a breast{gap}cancer", ["cancer"]) for gap in ("\n\n", "\t", "</td><td>", ".</p>")),
-        ('<a title=" cancer ">no</a>', []),
+        ('<a class=" cancer " href="/a/cancer">no</a> <cancer>no</cancer>', []),
+        ('<img alt="breast" title="cancer"> <!-- a breast cancer -->', ["cancer", "breast cancer"]),
+        ("saw *NSYNC* live", ["*NSYNC*"]),
         ("R&amp;D of IL_6", ["R&amp;D", "IL_6"]),
     ],
 )
 def test_terms_are_found_through_markup_and_not_across_cells(load, text, terms):
-    nlp = load("terms.csv", ROWS + "R&D,A\nIL_6,A\n")
+    nlp = load("terms.csv", ROWS + "R&D,A\nIL_6,A\n*NSYNC*,A\n")
     assert [term for term, _ in found(nlp, text)] == terms
+
+
+@pytest.mark.parametrize("name", ["DRUG.txt", "phrases.jsonl", "tokens.jsonl"])
+def test_a_term_is_found_beside_any_mark_but_not_inside_a_word(load, name):
+    pattern = "aspirin" if name == "phrases.jsonl" else [{"LOWER": "aspirin"}]
+    content = "aspirin" if name == "DRUG.txt" else json.dumps({"label": "DRUG", "pattern": pattern})
+    nlp = load(name, content)
+    after = ["[1]", "[1,2].", "(5mg)", "¹", "™", "†", "+codeine", "/2", ".It", ",3", ";b", "'s[1]"]
+    for text in [*(f"an aspirin{mark} a day" for mark in after), "1)aspirin", "dose=aspirin"]:
+        assert found(nlp, text) == [("aspirin", "DRUG")], text
+    for text in (
+        "aspirins[1]",
+        "aspirin2",
+        "aspirin_x",
+        "aspirin-2",
+        "aspirin.org",
+        "aspirin@a.org",
+    ):
+        assert not found(nlp, text), text
+
+
+def test_a_term_with_marks_of_its_own_is_found_whole(load):
+    nlp = load("X.txt", "U.S.\nAT&T\nIL-6\nC++\nS\nT\nIL\nBrien\n5")
+    text = "U.S.[1] AT&T[2] IL-6[3] C++[4] O'Brien 2.5"
+    assert [term for term, _ in found(nlp, text)] == ["U.S.", "AT&T", "IL-6", "C++"]
+
+
+def test_a_text_file_is_a_term_a_line_with_the_label_of_its_name(load):
+    nlp = load("ILL.txt", "\ufeffbreast  cancer \r\n\r\nAS\r\nMénière's disease, type 2\r\ncancer")
+    assert found(nlp, TEXT) == [(term, "ILL") for term, _ in FOUND]
+    Path("OTHER.txt").write_bytes(Path("ILL.txt").read_bytes())
+    assert find_teacher("OTHER.txt", "en").digest != find_teacher(Path("ILL.txt"), "en").digest
+    assert found(load("table.txt", "cancer\tILL\n"), "cancer") == [("cancer", "ILL")]
 
 
 def test_patterns_match_as_in_an_entity_ruler(load):
@@ -96,6 +131,7 @@ def test_patterns_match_as_in_an_entity_ruler(load):
     nlp = load("terms.jsonl", "\ufeff" + "\r\n\r\n".join(map(json.dumps, patterns)))
     assert found(nlp, TEXT) == found(ruler, TEXT)
     assert len(found(nlp, TEXT)) == 4
+    assert found(load("terms.json", json.dumps(patterns, indent=2)), TEXT) == found(ruler, TEXT)
     assert finds_only_terms(ruler)
     for helper in ("attribute_ruler", "merge_entities", "sentencizer"):
         ruler.add_pipe(helper)
@@ -106,7 +142,7 @@ def test_patterns_match_as_in_an_entity_ruler(load):
     assert not finds_only_terms(ruler)
 
 
-def test_a_term_with_two_labels_is_a_doubt_and_chinese_needs_no_spaces(load):
+def test_a_term_with_two_labels_is_uncertain_and_chinese_needs_no_spaces(load):
     (answer,) = ask(load("terms.csv", "北京,LOC\n北京,ORG\n上海,LOC", "zh"), ["从北京到上海"])
     assert [entity[:2] for entity in answer.entities] == [(1, 3), (4, 6)]
     assert answer.doubts == [(1, 3, 0.5)]
@@ -124,6 +160,9 @@ GOOD = '{"label": "A", "pattern": "a"}\n'
         ("t.csv", "a,A\né,A\n".encode("cp1252"), "t.csv:2: this is not UTF-8"),
         ("t.csv", "a,DRUG\nb,Drug\n", "t.csv:2: the label Drug is written DRUG above"),
         ("t.csv", "term,label\n", "holds no term"),
+        ("t.txt", "a\nb\nc\tC", "t.txt:3: expected one term"),
+        ("t.json", f"[{GOOD},\n oops]", "t.json:3: this is not valid JSON"),
+        ("t.json", f'[{GOOD}, "b"]', 't.json: pattern 2: expected a "label"'),
         ("t.xlsx", "a", "a term list is"),
         ("t.jsonl", GOOD + "{oops\n", "t.jsonl:2: this line is not one whole JSON value"),
         ("t.jsonl", GOOD + '{"text": "a"}', 't.jsonl:2: expected a "label"'),

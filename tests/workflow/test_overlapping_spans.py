@@ -52,6 +52,7 @@ def test_each_format_holds_every_span_with_its_confidence(cli, spans_path, train
     cli("annotate", spans_path, "in.txt", "docs", "--format", "spacy")
     docs = list(read_docs(Path("docs"), spacy.vocab.Vocab()))
     assert list(map(scored, docs)) == close_to(trained_spans)
+    assert all("crf_ner_predicted" in doc.spans for doc in docs)
     assert docs[1].spans["sc"][2]._.crf_confidence == docs[1].spans["sc"].attrs["scores"][2]
 
 

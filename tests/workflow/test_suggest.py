@@ -20,7 +20,7 @@ def pool(cli):
 
 
 @pytest.mark.parametrize("tool", ["prodigy", "doccano", "label-studio"])
-def test_picks_the_doubtful_text_once_and_convert_reads_it_back(
+def test_picks_the_uncertain_text_once_and_convert_reads_it_back(
     cli, pool, model_path, trained, tool
 ):
     cli("suggest", model_path, pool, "tasks.json", "--n", 3, "--format", tool)
@@ -45,6 +45,28 @@ def test_labelled_texts_are_left_out_and_bad_lines_are_named(cli, pool, model_pa
     output = cli("suggest", model_path, pool, "tasks.jsonl", "--exclude", labelled, status=3)
     assert "pool.jsonl:54: this line is not one whole JSON value" in output
     assert len(Path("tasks.jsonl").read_text("utf-8").splitlines()) == 49
+
+
+def test_labelled_texts_may_be_in_any_format_and_the_pool_a_folder_or_a_table(cli, model_path):
+    Path("letters").mkdir()
+    for name, text in {"a.txt": "Ada\nmoved", "b.md": "Chloe\nleft"}.items():
+        Path("letters", name).write_text(text)
+    Path("done.jsonl").write_text(json.dumps({"text": "Ada moved", "label": [[0, 3, "PER"]]}))
+    Path("pool.csv").write_text("id;body\n1;Ada moved\n2;Chloe left\n")
+
+    def suggested(*arguments):
+        cli("suggest", model_path, *arguments, "tasks", "--exclude", "done.jsonl", "--force")
+        return sorted(json.loads(line)["id"] for line in Path("tasks").read_bytes().splitlines())
+
+    assert suggested("letters") == ["b.md"]
+    assert suggested("--document-per", "line", "letters") == [
+        "a.txt:1",
+        "a.txt:2",
+        "b.md:1",
+        "b.md:2",
+    ]
+    assert suggested("--text-key", "body", "pool.csv") == ["2"]
+    assert "with --text-key" in cli("suggest", model_path, "pool.csv", "other", status=1)
 
 
 def test_no_input_is_overwritten(cli, pool, model_path):

@@ -10,12 +10,10 @@ from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
+from ...data.docs import PREDICTED_KEY
 from ...data.raw.records import Failure, Record, encode_json
 from ...teachers.findings import Findings
 
-# An empty span group that marks a Doc as a prediction, so that it is not taken for gold. Unlike
-# `user_data`, a span group survives being saved again in any DocBin.
-PREDICTED_KEY = "crf_ner_predicted"
 Piece = TypeVar("Piece")
 
 
@@ -72,6 +70,8 @@ class DocBins:
         for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
             # This also leaves out what components put there, such as a transformer's tensors.
             doc.user_data = {k: value for k, value in record.fields.items() if k != self.text_key}
+            # So that it is not taken for gold. A span group survives in any DocBin, unlike
+            # `user_data`.
             doc.spans[PREDICTED_KEY] = []
             docbin.add(doc)
         return [docbin]

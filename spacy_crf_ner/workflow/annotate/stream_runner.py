@@ -48,7 +48,11 @@ class StreamRunner(Generic[Result]):
             yield from results
 
     def _screened(self, item: Record | Failure) -> Record | Failure:
-        if isinstance(item, Record) and (cause := stall_cause(self.nlp.tokenizer, item.text)):
+        if isinstance(item, Failure):
+            return item
+        if len(item.text) > self.nlp.max_length:
+            return item.failure(_too_long(item, self.nlp.max_length))
+        if cause := stall_cause(self.nlp.tokenizer, item.text):
             return item.failure(cause)
         return item
 
@@ -75,6 +79,17 @@ class StreamRunner(Generic[Result]):
             return [records[0].failure(cause)]
         middle = len(records) // 2
         return self._process(records[:middle], process) + self._process(records[middle:], process)
+
+
+def _too_long(record: Record, max_length: int) -> str:
+    is_whole_file = record.fields.get("id") == record.file
+    advice = (
+        'If it is a document a line, pass `document_per="line"`.' if is_whole_file else "Split it."
+    )
+    return (
+        f"this text has {len(record.text):,} characters, and the pipeline's max_length is "
+        f"{max_length:,}. {advice}"
+    )
 
 
 def _described(error: Exception) -> str:

@@ -2,14 +2,18 @@
 
 import heapq
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from spacy.language import Language
 
+from ...data import read_docs
+from ...data.annotated import read_annotated
 from ...data.raw import Failure, Record
+from ...data.readers.spacy_docs import holds_only_docs
 from ...pipeline.inference import predict
 from ...pipeline.loading import find_recogniser
 from ...teachers import finds_only_terms
@@ -24,7 +28,7 @@ _DIGIT = re.compile(r"\d")
 
 
 class Suggestion(NamedTuple):
-    doubt: float
+    uncertainty: float
     record: Record
     entities: list[dict[str, Any]]
 
@@ -32,7 +36,7 @@ class Suggestion(NamedTuple):
 def choose_texts(
     nlp: Language, items: Iterable[Record | Failure], count: int, labelled: Iterable[str] = ()
 ) -> tuple[list[Suggestion], list[Failure]]:
-    """The `count` most doubtful, in that order, with no duplicates and none of `labelled`."""
+    """The `count` most uncertain, in that order, with no duplicates and none of `labelled`."""
     assess = partial(_assess if has_recogniser(nlp) else _assess_teacher, nlp)
     taken, failures = set(map(_duplicate_key, labelled)), []
     best: list[tuple[float, int, Suggestion]] = []
@@ -41,21 +45,31 @@ def choose_texts(
             failures.append(result)
         elif (key := _duplicate_key(result.record.text)) and key not in taken:
             taken.add(key)
-            heapq.heappush(best, (result.doubt, -order, result))
+            heapq.heappush(best, (result.uncertainty, -order, result))
             if len(best) > count:
                 taken.remove(_duplicate_key(heapq.heappop(best)[2].record.text))
     return [suggestion for *_, suggestion in sorted(best, reverse=True)], failures
 
 
+def annotated_texts(path: Path, nlp: Language, log: Callable[[str], None]) -> list[str]:
+    """The texts of annotated data in any format. `log` is given the notes from reading it."""
+    if holds_only_docs(path):  # Only the texts matter here, whichever group holds the spans.
+        return [doc.text for doc in read_docs(path, nlp.vocab)]
+    data = read_annotated(path, nlp, Findings(nlp).key)
+    for note in data.caveats:
+        log(note)
+    return [doc.text for doc in data.docs]
+
+
 def _assess(nlp: Language, records: list[Record]) -> list[Suggestion]:
-    """Doubt is the number of tags that the model expects to get wrong, for each token read."""
+    """Uncertainty is the expected number of wrong tags, divided by the tokens to be read."""
     prediction = predict(nlp, [nlp.make_doc(record.text) for record in records])
     offsets, docs = prediction.tokens.offsets, prediction.tokens.docs
     wrong_before = np.append(0, prediction.token_uncertainty().cumsum())
-    doubts = np.diff(wrong_before[offsets]) / (np.diff(offsets) + _OVERHEAD_TOKENS)
+    uncertainties = np.diff(wrong_before[offsets]) / (np.diff(offsets) + _OVERHEAD_TOKENS)
     find_recogniser(nlp).set_annotations(docs, prediction)
     as_json = partial(entities_as_json, findings=Findings(nlp))
-    return list(map(Suggestion, doubts.tolist(), records, map(as_json, docs)))
+    return list(map(Suggestion, uncertainties.tolist(), records, map(as_json, docs)))
 
 
 def _assess_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
@@ -63,11 +77,11 @@ def _assess_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
     suggestions, findings = [], Findings(nlp)
     for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
         if UNCERTAINTY_KEY in doc.user_data and not finds_only_terms(nlp):
-            wrong = sum(doubt for *_, doubt in doc.user_data[UNCERTAINTY_KEY])
+            wrong = sum(uncertainty for *_, uncertainty in doc.user_data[UNCERTAINTY_KEY])
         else:
             wrong = len({entity.text.casefold() for entity in findings.spans(doc)})
-        doubt = wrong / (len(doc) + _OVERHEAD_TOKENS)
-        suggestions.append(Suggestion(doubt, record, entities_as_json(doc, findings)))
+        uncertainty = wrong / (len(doc) + _OVERHEAD_TOKENS)
+        suggestions.append(Suggestion(uncertainty, record, entities_as_json(doc, findings)))
     return suggestions
 
 

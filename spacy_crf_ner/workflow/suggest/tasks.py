@@ -57,7 +57,7 @@ def _prodigy(suggestion: Suggestion) -> dict[str, Any]:
     """Prodigy counts code points, as Python does."""
     spans = [{key: e[key] for key in ("start", "end", "label")} for e in suggestion.entities]
     checksum = _spans_checksum([list(span.values()) for span in spans])
-    meta = {"doubt": round(suggestion.doubt, 4)}
+    meta = {"doubt": round(suggestion.uncertainty, 4)}
     return {**_identity(suggestion), "spans": spans, "meta": meta, **checksum}
 
 
@@ -83,7 +83,11 @@ def _label_studio(suggestion: Suggestion) -> dict[str, Any]:
         }
         for e in suggestion.entities
     ]
-    prediction = {"model_version": "crf_ner", "score": 1 - suggestion.doubt, "result": results}
+    prediction = {
+        "model_version": "crf_ner",
+        "score": 1 - suggestion.uncertainty,
+        "result": results,
+    }
     return {"data": _identity(suggestion), "predictions": [prediction]}
 
 
