@@ -172,7 +172,10 @@ def _convert(
         if not data.docs:
             raise InputError("\n".join([f"{data.path}: found no annotated text.", *notes.lines()]))
     except InputError as error:
-        raise InputError("\n".join(_advised(str(error).split("\n"), spans_advice))) from None
+        lines = _advised(str(error).split("\n"), spans_advice)
+        if any(data.path.rglob("*.spacy")) and not holds_only_docs(data.path):
+            lines.append("To read the folder's .spacy files instead, move its other files out.")
+        raise InputError("\n".join(lines)) from None
     labels = (span.label_ for doc in data.docs for span in entities_of(doc, spans_key))
     note_lookalike_labels(dict.fromkeys(labels), notes)
     data.notes = _advised(notes.lines(), spans_advice)

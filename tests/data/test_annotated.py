@@ -71,6 +71,9 @@ def test_a_folder_of_spacy_files_may_have_a_readme(blank, tmp_path):
     saved(tmp_path, [annotated(blank, "Ada left")])
     (tmp_path / "README.md").write_text("The dev set.")
     assert [doc.text for doc in read_annotated(tmp_path, blank).docs] == ["Ada left"]
+    (tmp_path / "notes.txt").write_text("Made in May")
+    with pytest.raises(InputError, match="move its other files out"):
+        read_annotated(tmp_path, blank)
 
 
 @pytest.mark.parametrize("spans_key", [None, "sc"])

@@ -116,6 +116,8 @@ def _data_files(path: Path, options: ReadOptions, notes: Notes) -> Iterator[Path
     for file in files:
         if file.suffix == ".ann" or not (is_brat or NOT_DATA.fullmatch(file.name)):
             yield file
+        elif file.suffix == ".spacy":
+            notes.inform(".spacy file beside other data, not read", str(file))
         elif NOT_DATA.fullmatch(file.name) and not file.with_suffix(".ann").exists():
             notes.inform("file that is not data, not read", str(file))
         elif not file.with_suffix(".ann").exists():

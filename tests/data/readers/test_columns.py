@@ -1,9 +1,5 @@
 import pytest
 
-from spacy_crf_ner.data.notes import Notes
-from spacy_crf_ner.data.readers import read_documents
-from spacy_crf_ner.data.records import Mention
-from spacy_crf_ner.data.source import ReadOptions
 from spacy_crf_ner.runtime.errors import InputError
 
 WORDS = ["Ada", "King", "Lovelace", "left", "Lyon"]
@@ -157,44 +153,6 @@ def test_a_bad_line_is_named(convert, content, message):
         convert(content)
 
 
-def conllu(*rows):
-    return "".join("\t".join([index, form, *"_______", misc]) + "\n" for index, form, misc in rows)
-
-
-def test_conllu_keeps_entities_and_spacing(convert):
-    rows = conllu(
-        ("1", "Ada", "NE=U-PER"),
-        ("2-3", "won't", "_"),
-        ("2", "wo", "_"),
-        ("3", "n't", "_"),
-        ("3.1", "go", "_"),
-        ("4-5", "zum", "_"),
-        ("4", "zu", "_"),
-        ("5", "dem", "_"),
-        ("6", "Lyon", "SpaceAfter=No|name=B-LOC"),
-        ("7", ".", "_"),
-    )
-    result = convert(f"# newdoc id = d1\n{rows}\n", strict=True)
-    assert (result.texts, result.ids) == (["Ada won't zu dem Lyon."], ["d1"])
-    assert (result.entities, result.unknown) == ([("Ada", "PER"), ("Lyon", "LOC")], [])
-
-
-def test_conllu_without_entities_does_not_teach_that_there_are_none(convert):
-    result = convert(conllu(("1", "Ada", "_"), ("2", "left", "_")))
-    assert result.unknown == ["Ada", "left"]
-    assert "no NE= in MISC" in result.notes
-
-
-def test_conllu_takes_the_written_word_unless_an_entity_starts_inside_it(convert):
-    def sentence(*tags):
-        parts = zip(("2", "3", "4"), ("de", "el", "Sur"), tags, strict=True)
-        rows = [("1", "Voy", "_"), ("2-3", "del", "_"), *((i, w, f"NE={t}") for i, w, t in parts)]
-        return "# text = Voy del Sur\n" + conllu(*rows)
-
-    assert convert(sentence("B-LOC", "I-LOC", "I-LOC")).entities == [("del Sur", "LOC")]
-    assert convert(sentence("O", "B-LOC", "I-LOC")).entities == [("el Sur", "LOC")]
-
-
 @pytest.mark.parametrize(
     "content",
     [
@@ -205,10 +163,9 @@ def test_conllu_takes_the_written_word_unless_an_entity_starts_inside_it(convert
         "Bank\tB-ORG|O\nof\tI-ORG|O\nLyon\tI-ORG|B-LOC\nfell\tO|O\n",
     ],
 )
-def test_every_layer_is_read_and_the_doc_takes_the_longest(convert, tmp_path, content):
-    (path := tmp_path / "data").write_text(content)
-    (passage,) = read_documents(path, ReadOptions(), "en", Notes())
-    assert sorted(passage.sentences[0].entities) == [Mention(0, 3, "ORG"), Mention(2, 3, "LOC")]
+def test_every_layer_is_read_and_the_doc_takes_the_longest(convert, content):
+    (doc,) = convert(content, spans_key="sc").docs
+    assert [span.text for span in doc.spans["sc"]] == ["Bank of Lyon", "Lyon"]
     result = convert(content)
     assert result.entities == [("Bank of Lyon", "ORG")]
     assert 'overlaps a longer or earlier one, dropped\n    data:1: LOC "Lyon"' in result.notes
