@@ -141,7 +141,7 @@ class TokenClassifier:
         offsets[markers] = offsets[markers + 1]
         return Subwords(offsets, probabilities)
 
-    @torch.inference_mode()
+    @torch.no_grad()
     def _probabilities(self, windows: Mapping[str, list[list[int]]]) -> list[np.ndarray]:
         """`[subwords, tags]` for each window. Windows of about one length are batched together."""
         lengths = list(map(len, windows["input_ids"]))
