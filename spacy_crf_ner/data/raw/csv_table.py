@@ -28,6 +28,7 @@ _HEADER_LINES = 20
 @dataclass(frozen=True)
 class CsvTable:
     delimiter: str
+    skip_spaces: bool  # whether it was typed with a space after each delimiter
     header: tuple[str, ...]  # as it is written
     header_line: int
     field_names: tuple[str, ...]  # one for each column, and no two alike
@@ -38,7 +39,7 @@ class CsvTable:
         """Find the row that names the column `text_key`, and with it the delimiter."""
         lines = _first_lines(path)
         samples = {
-            delimiter: [row for row in _split_rows(lines, 1, delimiter) if row.is_record]
+            delimiter: [row for row in _split_rows(lines, 1, delimiter, True) if row.is_record]
             for delimiter in _DELIMITERS
         }
         headers = [
@@ -60,6 +61,7 @@ class CsvTable:
         assert text_column is not None
         return cls(
             delimiter if len(row.cells or ()) > 1 else _NO_DELIMITER,
+            f"{delimiter} ".encode() in row.data,
             tuple(names),
             row.line,
             _field_names(names, text_column, text_key),
@@ -67,7 +69,7 @@ class CsvTable:
         )
 
     def rows(self, lines: Iterable[bytes], first_line: int) -> Iterator[Row]:
-        for row in _split_rows(lines, first_line, self.delimiter):
+        for row in _split_rows(lines, first_line, self.delimiter, self.skip_spaces):
             # Joining files repeats the header.
             is_header = row.line <= self.header_line or tuple(_column_names(row)) == self.header
             yield row._replace(is_record=False) if is_header else row
@@ -90,7 +92,9 @@ class CsvTable:
         return Record.from_fields(file, row.line, fields, self.field_names[self.text_column])
 
 
-def _split_rows(lines: Iterable[bytes], first_line: int, delimiter: str) -> Iterator[Row]:
+def _split_rows(
+    lines: Iterable[bytes], first_line: int, delimiter: str, skip_spaces: bool
+) -> Iterator[Row]:
     """A row with broken quoting is its first line alone, so that it spoils no other row."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_DOCUMENT_BYTES))
     unread, read_again = iter(lines), deque[bytes]()
@@ -103,8 +107,6 @@ def _split_rows(lines: Iterable[bytes], first_line: int, delimiter: str) -> Iter
             yield line.decode("utf-8-sig" if len(consumed) == 1 else "utf-8", "replace")
 
     def new_reader() -> Iterator[list[str]]:
-        # After a comma, a space is how people type. After a tab, it belongs to the text.
-        skip_spaces = delimiter in ",;"
         return csv.reader(
             decoded_lines(), delimiter=delimiter, skipinitialspace=skip_spaces, strict=True
         )
@@ -116,12 +118,21 @@ def _split_rows(lines: Iterable[bytes], first_line: int, delimiter: str) -> Iter
             if (cells := next(reader, None)) is None:
                 return
         except csv.Error:
+            cells = None
+        if cells is None or _are_separate_rows(consumed, len(cells), delimiter):
             read_again.extendleft(reversed(consumed[1:]))
             del consumed[1:]
             reader, cells = new_reader(), _unquoted_cells(consumed[0], delimiter)
         is_record = cells is None or any(map(str.strip, cells))
         yield Row(number, len(consumed), b"".join(consumed), is_record, cells)
         number += len(consumed)
+
+
+def _are_separate_rows(lines: list[bytes], width: int, delimiter: str) -> bool:
+    """Whether a quotation that opens in one row of a TSV file has run on into later rows."""
+    if delimiter != "\t" or len(lines) == 1 or width == 1:
+        return False
+    return all(line.count(b"\t") == width - 1 for line in lines)
 
 
 def _unquoted_cells(line: bytes, delimiter: str) -> list[str] | None:

@@ -116,9 +116,11 @@ def test_a_table_as_people_save_it(name, content):
             'n\ttext\n1\t"Hi," she said\n2\t"open\n3\t 5" long',
             ['"Hi," she said', '"open', ' 5" long'],
         ),
+        ('n\ttext\n1\t"I went.\n2\tIt was good."', ['"I went.', 'It was good."']),
+        ("n,text\n1,  indented", ["  indented"]),
         (f"n,text\n1,{'a' * 200_000}", ["a" * 200_000]),
     ],
-    ids=["one column", "unquoted tabs", "long"],
+    ids=["one column", "unquoted tabs", "quotation over rows", "spaces", "long"],
 )
 def test_a_text_is_never_cut(content, expected):
     assert [fields["text"] for fields in read(write("t.csv", content))] == expected
