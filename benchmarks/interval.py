@@ -23,15 +23,15 @@ from spacy_crf_ner.evaluation import analysis
 from spacy_crf_ner.evaluation.intervals import f1_interval
 from spacy_crf_ner.pipeline.loading import load_pipeline
 from spacy_crf_ner.training.regularizers import Regularizers
+from spacy_crf_ner.workflow.plan import with_steps
 from spacy_crf_ner.workflow.presets import preset_config
 from spacy_crf_ner.workflow.train import held_out
-from spacy_crf_ner.workflow.train.folder import Folder
-from spacy_crf_ner.workflow.train.gold import Text
-from spacy_crf_ner.workflow.train.groups import grouped
+from spacy_crf_ner.workflow.train.gold import Gold, Text, count_tokens
 from spacy_crf_ner.workflow.train.job import prepare_job, run_job
 from spacy_crf_ner.workflow.train.passages import passages
-from spacy_crf_ner.workflow.train.recipe import fitted
-from spacy_crf_ner.workflow.train.splits import Split, make_splits
+from spacy_crf_ner.workflow.train.run_log import RunLog
+from spacy_crf_ner.workflow.train.splits import SMALL_TOKENS, Split, grouped, split_data
+from spacy_crf_ner.workflow.train.steps import Steps
 
 OTHERS, DRAWS = 300, 50
 SMALL = {
@@ -48,10 +48,12 @@ SMALL = {
 def trial(bench: Bench, pool: list[Text], test: list[Text], size: int, seed: int) -> dict[str, Any]:
     """The counts of each document: out of fold, and for the final model on the two truths."""
     drawn = random.Random(f"{size} {seed}").sample(pool, min(len(pool), size + OTHERS))
-    texts = grouped(drawn[:size], print, print)
-    splits = make_splits(texts, [], [], folds=None, spans_key=None)
+    texts = grouped(drawn[:size], RunLog(print))
+    splits = split_data(Gold(texts, [], []), folds=None, spans_key=None)
     steps = bench.scaled(bench.args.small) if bench.args.small else None
-    config = fitted(preset_config("en", "default"), splits, steps)
+    tokens = count_tokens(texts)
+    fold_tokens = tokens if tokens <= SMALL_TOKENS else None
+    config = with_steps(preset_config("en", "default"), steps, fold_tokens)
     parts = [texts, *(fold.train for fold in splits.folds)]
     if bench.args.small:  # In so few steps, a model learns more from batches of sentences.
         config = config.merge(Config(SMALL))
@@ -59,21 +61,22 @@ def trial(bench: Bench, pool: list[Text], test: list[Text], size: int, seed: int
     final, *models = (trained(config, part) for part in parts)
     others = [text._replace(group=n) for n, text in enumerate(drawn[size:])]
     return {
-        "folds": counts(list(map(held_out.Trial, models, splits.folds))),
+        "folds": counts(list(map(held_out.HeldOutModel, models, splits.folds))),
         "trained_share": 1 - 1 / len(models),
-        "others": counts([held_out.Trial(final, Split(texts, others))]),
-        "test": counts([held_out.Trial(final, Split(texts, test))]),
+        "others": counts([held_out.HeldOutModel(final, Split(texts, others))]),
+        "test": counts([held_out.HeldOutModel(final, Split(texts, test))]),
     }
 
 
 def trained(config: Config, texts: list[Text]) -> Language:
     with TemporaryDirectory() as path:
-        run_job(step := prepare_job(Folder(Path(path)), config, texts), -1, lambda share: None)
+        step = prepare_job(Steps(Path(path)), config, texts)
+        run_job(step, -1, lambda step, share: None)
         return load_pipeline(step / "model")
 
 
-def counts(trials: list[held_out.Trial]) -> list[list[int]]:
-    sample = held_out.pooled_sample(trials, None, 1.0)
+def counts(models: list[held_out.HeldOutModel]) -> list[list[int]]:
+    sample = held_out.pooled_sample(models, None, 1.0)
     return analysis.outcomes(*analysis.mentions(sample), sample).tolist()
 
 

@@ -102,10 +102,10 @@ def remove_written(folder: Path) -> None:
 
 
 @contextmanager
-def locked(folder: Path, lock_name: str = _LOCK) -> Iterator[None]:
+def locked(folder: Path) -> Iterator[None]:
     """Keep other runs out of `folder`. The operating system frees the lock if the process dies."""
-    (folder / lock_name).parent.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / lock_name, timeout=0)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / _LOCK, timeout=0)
     try:
         lock.acquire()
     except Timeout:
@@ -119,6 +119,13 @@ def locked(folder: Path, lock_name: str = _LOCK) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def check_not_locked(folder: Path) -> None:
+    """Fail early if another run is writing to `folder`. It creates nothing."""
+    if (folder / _LOCK).exists():
+        with locked(folder):
+            pass
 
 
 def checksum(file: Path) -> str:

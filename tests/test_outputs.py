@@ -56,7 +56,7 @@ either_way = pytest.mark.parametrize("save", [save_folder, save_entries])
 def test_one_file_that_exists_stops_them_all_until_forced():
     fill(".", {"b": "mine"})
     contents = {Path("a"): b"new", Path("b"): b"new"}
-    with pytest.raises(InputError, match=r"b: it exists.*--force"):
+    with pytest.raises(InputError, match=r"b: it exists.*force=True"):
         write_files(contents, force=False)
     assert (list(Path().iterdir()), visible(".")) == ([Path("b")], {"b": "mine"})
     write_files(contents, force=True)
@@ -72,7 +72,7 @@ def test_force_deletes_only_what_was_written_and_not_changed_since(save):
     )
     fill("out", mine)
     Path("out/model/link").symlink_to("nowhere")
-    with pytest.raises(InputError, match="--force"):
+    with pytest.raises(InputError, match="force=True"):
         save("out", NEW)
     assert visible("out") == OLD | mine
     save("out", NEW, force=True)

@@ -9,9 +9,11 @@ from typer import Argument, Option
 from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
+    AnyModel,
+    DocumentPer,
     Force,
     GpuId,
-    Model,
+    Lang,
     PartSize,
     Scheduler,
     TextKey,
@@ -23,7 +25,7 @@ from ._shared import (
 
 @command
 def annotate(
-    model: Model,
+    model: AnyModel,
     source: Texts,
     folder: Annotated[
         Path, Argument(metavar="OUT_FOLDER", help="Where the parts go.", file_okay=False)
@@ -31,7 +33,9 @@ def annotate(
     format_name: Annotated[
         Literal["jsonl", "spacy"], Option("--format", help="spacy writes DocBins.")
     ] = "jsonl",
+    lang: Lang = "xx",
     text_key: TextKey = "text",
+    document_per: DocumentPer = None,
     entities_key: Annotated[
         str, Option(help="The JSON field to put the entities in.")
     ] = "entities",
@@ -41,7 +45,7 @@ def annotate(
     scheduler: Scheduler = None,
     force: Force = False,
 ) -> None:
-    """Run a pipeline over a corpus of any size, in parts. Run it again to resume.
+    """Run a model over a corpus of any size, in parts. Run it again to resume.
 
     Records that cannot be read or processed go to OUT_FOLDER/failures.jsonl, and the exit status
     is then 3.
@@ -52,8 +56,10 @@ def annotate(
         model,
         source,
         folder,
+        lang=lang,
         format=format_name,
         text_key=text_key,
+        document_per=document_per,
         entities_key=entities_key,
         part_size=part_size,
         workers=workers,

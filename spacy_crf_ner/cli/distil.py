@@ -1,27 +1,24 @@
 """`spacy crf-ner distil`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 from typer import Argument, Option
-from wasabi import table
 
 from ._app import command, echo
+from ._results import loading_lines, score_lines
 from ._shared import (
     SOME_RECORDS_FAILED,
     TEACHER_HELP,
+    DocumentPer,
     Force,
     GpuId,
     PartSize,
     Scheduler,
     TextKey,
     Workers,
-    name_other_files,
 )
-
-if TYPE_CHECKING:
-    from ..workflow.distil import Distillation
 
 
 @command
@@ -31,11 +28,16 @@ def distil(
         Path, Argument(metavar="TEXT", help="Raw text, in any form that `annotate` reads.")
     ],
     output: Annotated[
-        Path, Argument(metavar="OUT", help="The student goes to OUT/model.", file_okay=False)
+        Path,
+        Argument(
+            metavar="OUT",
+            help="The folder for the student, wheel, report and scores.",
+            file_okay=False,
+        ),
     ],
     lang: Annotated[str, Option("--lang", "-l", help="The language's code, or xx for any other.")],
-    train: Annotated[Path | None, Option(help="Gold data to learn from too: .spacy.")] = None,
-    dev: Annotated[Path | None, Option(help="Gold data to calibrate and score on: .spacy.")] = None,
+    train: Annotated[Path | None, Option(help="Annotated data to learn from too.")] = None,
+    dev: Annotated[Path | None, Option(help="Annotated data to calibrate and score on.")] = None,
     preset: Annotated[
         Literal["default", "vectors", "pretrained", "transformer", "spans"],
         Option(help="The student's, as for `init`."),
@@ -65,6 +67,9 @@ def distil(
     steps: Annotated[
         int | None, Option(min=1, help="Training steps.", show_default="fitted to the text")
     ] = None,
+    name: Annotated[
+        str | None, Option(help="The wheel's package is LANG_NAME.", show_default="after OUT")
+    ] = None,
     answers: Annotated[
         Path | None,
         Option(
@@ -74,6 +79,7 @@ def distil(
         ),
     ] = None,
     text_key: TextKey = "text",
+    document_per: DocumentPer = None,
     part_size: PartSize = 1000,
     workers: Workers = 1,
     scheduler: Scheduler = None,
@@ -96,8 +102,10 @@ def distil(
         drop=drop or (),
         coverage=coverage,
         steps=steps,
+        name=name,
         answers=answers,
         text_key=text_key,
+        document_per=document_per,
         part_size=part_size,
         workers=workers,
         scheduler=scheduler,
@@ -105,17 +113,13 @@ def distil(
         force=force,
         log=echo,
     )
-    echo(_side_by_side(result))
-    echo(_calibration(result))
-    echo(f"Wrote {result.model}")
-    name_other_files(result.passes[0].other_files)
-    failed = [summary for summary in result.passes if summary.failures]
-    for summary in failed:
-        echo(
-            f"Texts that the teacher missed: {summary.failures:,}, in {summary.failures_path}",
-            err=True,
-        )
-    if failed:
+    echo("\n".join(["", *score_lines(result.scores)]))
+    if not result.student_score.recall:
+        echo("Warning: the student finds none of the entities. Give it more text or more --steps.")
+    if result.report:
+        echo(f"Look through the mistakes in {result.report}.")
+    echo("\n".join(loading_lines(result)))
+    if result.scores["teacher"]["missed_texts"]:
         raise typer.Exit(SOME_RECORDS_FAILED)
 
 
@@ -128,27 +132,3 @@ def _label_map(pairs: list[str]) -> dict[str, str]:
                 f"expected FROM=TO, once for each label, got {pair}.", param_hint="--map"
             )
     return renamed
-
-
-def _side_by_side(result: "Distillation") -> str:
-    teacher, student = result.teacher_score, result.student_score
-    title = "Dev {}" if teacher else "Agreement with the teacher: {}"
-    rows = [
-        (
-            title.format(name),
-            f"{100 * teacher[i]:.1f}" if teacher else "",
-            f"{100 * student[i]:.1f}",
-        )
-        for i, name in enumerate(("precision", "recall", "F1"))
-    ]
-    rows.append(("Tokens a second", f"{result.teacher_speed:,.0f}", f"{result.student_speed:,.0f}"))
-    return table(rows, header=("", "Teacher", "Student"), aligns=("l", "r", "r"), max_col=50)
-
-
-def _calibration(result: "Distillation") -> str:
-    if result.temperature is None and not result.student_score.recall:
-        return "Warning: the student finds none of the entities. Give it more text or more --steps."
-    if result.temperature is None:
-        return "Not calibrated: that needs dev data in which the student finds entities."
-    basis = "the dev data" if result.teacher_score else "the teacher's answers, not on gold"
-    return f"Calibrated on {basis}: temperature {result.temperature}"

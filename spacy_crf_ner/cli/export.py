@@ -20,7 +20,7 @@ def export(
         str | None, Option(help="The package's version.", show_default="0.1.0+DIGEST")
     ] = None,
     test: Annotated[
-        Path | None, Option(help="A .spacy file to score on, for the wheel's metadata.")
+        Path | None, Option(help="Annotated data to score on, for the wheel's metadata.")
     ] = None,
     force: Force = False,
 ) -> None:

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
 from ._app import command, echo
-from ._shared import TEACHER_HELP, Force, GpuId, shell_word
+from ._results import loading_lines, score_lines
+from ._shared import TEACHER_HELP, DocumentPer, Force, GpuId, TextKey, shell_word
 
 if TYPE_CHECKING:
     from ..workflow.train import Training
 
-_WEAKEST_SHOWN = 3
 # In a wider interval than this, a flat learning curve says nothing.
-_VAGUE = 0.1
+_WIDE_INTERVAL = 0.1
 
 
 @command
@@ -45,6 +45,8 @@ def train(
         str | None,
         Option(help=f"{TEACHER_HELP} Or an encoder, such as roberta-base, to fine-tune first."),
     ] = None,
+    text_key: TextKey = "text",
+    document_per: DocumentPer = None,
     curve: Annotated[
         bool, Option("--curve", help="Add a learning curve: would more labelling pay?")
     ] = False,
@@ -75,6 +77,8 @@ def train(
         preset=preset,
         text=text,
         teacher=teacher,
+        text_key=text_key,
+        document_per=document_per,
         curve=curve,
         steps=steps,
         name=name,
@@ -83,32 +87,11 @@ def train(
         force=force,
         log=echo,
     )
-    advice = [f"  - {line}" for line in _next_steps(result, taught=teacher is not None)]
-    echo("\n".join(["", *_score(result.scores), "Next:", *advice, *_loading(result)]))
+    advice = [f"  - {line}" for line in _next_steps(result, has_teacher=teacher is not None)]
+    echo("\n".join(["", *score_lines(result.scores), "Next:", *advice, *loading_lines(result)]))
 
 
-def _score(scores: dict[str, Any]) -> Iterator[str]:
-    low, high = (100 * bound for bound in scores["ents_f_interval"])
-    yield f"F1 {100 * scores['ents_f']:.1f} (95% interval {low:.1f} to {high:.1f})"
-    yield f"  from {scores['scored_on']}, with {scores['ents_gold']:,} entities"
-    if scores["scored_model"] != "final":
-        yield "  the final model learned from all the documents, and is likely better"
-    if scores["caveats"]:
-        yield f"  caveats, listed above and in the report: {len(scores['caveats'])}"
-    yield f"  precision {100 * scores['ents_p']:.1f}, recall {100 * scores['ents_r']:.1f}"
-    if "ents_inner_r" in scores:
-        outer, inner = (100 * scores[f"ents_{name}_r"] for name in ("outer", "inner"))
-        yield f"  recall of outer spans {outer:.1f}, of inner spans {inner:.1f}"
-    labels = sorted((row["f"], name, row["gold"]) for name, row in scores["ents_per_type"].items())
-    weakest = [f"{name} {100 * f:.1f} ({gold:,} entities)" for f, name, gold in labels if gold]
-    if len(weakest) > 1:
-        yield f"  weakest labels: {', '.join(weakest[: min(_WEAKEST_SHOWN, len(weakest) - 1)])}"
-    if curve := scores["learning_curve"]:
-        points = (f"{100 * point['f']:.1f} from {point['documents']:,}" for point in curve)
-        yield f"  learning curve: F1 {', '.join(points)} documents"
-
-
-def _next_steps(result: "Training", *, taught: bool) -> Iterator[str]:
+def _next_steps(result: "Training", *, has_teacher: bool) -> Iterator[str]:
     if not result.scores["ents_f"]:
         yield "It got nothing right. Label more, leave out any --steps, or try --preset pretrained."
         return
@@ -120,19 +103,12 @@ def _next_steps(result: "Training", *, taught: bool) -> Iterator[str]:
         verdict = "More of the same will add little"
         if gain >= 1:
             verdict = "More labelling should pay"
-        elif high - low > _VAGUE:
+        elif high - low > _WIDE_INTERVAL:
             verdict = "These are too few documents to tell what more would add"
         yield f"{verdict}: the last doubling of the data changed F1 by {gain:+.1f}."
-    elif not taught:
+    elif not has_teacher:
         yield "To learn whether more labelling would pay, run this again with --curve --force."
     model = shell_word(result.model)
     yield f"Pick texts to label: python -m spacy crf-ner suggest {model} RAW next.jsonl"
-    if not taught:
+    if not has_teacher:
         yield "With raw text, a transformer can teach this model: add --text RAW --teacher ENCODER."
-
-
-def _loading(result: "Training") -> Iterator[str]:
-    yield f'Load it:  nlp = spacy.load("{result.model.as_posix()}")'
-    if result.wheel and result.scores["ents_f"]:
-        wheel = shell_word(result.wheel)
-        yield f'Ship it:  pip install {wheel}, then spacy.load("{result.package}")'

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 from spacy.training import Example
 
 from ..runtime.annotation.prediction import Prediction
@@ -13,7 +14,7 @@ from .alignment import Alignment
 from .scoring import judge
 
 _BINS = 10
-_COLDEST, _HOTTEST = 0.2, 10.0
+_MIN_TEMPERATURE, _MAX_TEMPERATURE = 0.2, 10.0
 
 
 class Calibration(NamedTuple):
@@ -82,15 +83,13 @@ def fit_temperature(
     targets = np.where(right, (hits + 1) / (hits + 2), 1 / (misses + 2))
 
     def log_loss(temperature: float) -> float:
-        sure = confidence(temperature).clip(1e-9, 1 - 1e-9)
-        return -float(targets @ np.log(sure) + (1 - targets) @ np.log1p(-sure))
+        predicted = confidence(temperature).astype(np.float64).clip(1e-9, 1 - 1e-9)
+        return -float(targets @ np.log(predicted) + (1 - targets) @ np.log1p(-predicted))
 
-    low, high = _COLDEST, _HOTTEST
-    for _ in range(5):  # Each round narrows the range to a third.
-        grid = np.geomspace(low, high, 7)
-        best = int(np.argmin([log_loss(temperature) for temperature in grid]))
-        low, high = grid[max(best - 1, 0)], grid[min(best + 1, 6)]
-    fitted = round(float(grid[best]), 3)
+    # The search is on a log scale, so that halving and doubling are steps of one size.
+    bounds = np.log([_MIN_TEMPERATURE, _MAX_TEMPERATURE])
+    best = minimize_scalar(lambda x: log_loss(np.exp(x)), bounds=bounds, options={"xatol": 1e-3})
+    fitted = round(float(np.exp(best.x)), 3)
     before, after = (reliability(confidence(value), right).error for value in (previous, fitted))
     if after > before:
         return Calibration(len(right), previous, before, before, improved=False)

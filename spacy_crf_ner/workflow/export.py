@@ -14,9 +14,8 @@ from spacy.language import DEFAULT_CONFIG, Language
 from thinc.api import Config
 
 from .. import runtime
-from ..data import read_docs
+from ..data.annotated import read_annotated
 from ..evaluation.analysis import Sample
-from ..evaluation.data_check import require_span_group
 from ..evaluation.performance import performance
 from ..model.network import storage
 from ..model.wrapper import has_own_embedder, shim_of
@@ -36,7 +35,8 @@ _NAME = re.compile(r"[A-Za-z0-9_]*[A-Za-z0-9]")
 _SETTINGS = ("spans_key", "threshold", "set_ents")
 _SCORES = ("ents_", "spans_", "token_")
 _SPLITS = {
-    "dev": "on the dev split, which chose the model",
+    "dev": "on the dev split, which chose or calibrated the model",
+    "agreement": "as agreement with its teacher, which is not accuracy",
     "cross-validation": "by cross-validation",
 }
 _INIT = '''"""A spaCy pipeline, exported by spacy-crf-ner."""
@@ -116,7 +116,7 @@ def export(
 def check_name(name: str) -> str:
     if not _NAME.fullmatch(name):
         raise InputError(
-            f'--name takes letters and digits, with underscores between them, not "{name}".'
+            f'`name=...` takes letters and digits, with underscores between them, not "{name}".'
         )
     return name
 
@@ -126,7 +126,7 @@ def _own_pipes(nlp: Language) -> dict[str, CrfPipe]:
 
 
 def _standalone_config(nlp: Language, package: str, model: str | Path) -> Config:
-    """It leaves out the blocks on training, with their paths."""
+    """The config that the wheel loads. The training blocks are left out, with their paths."""
     pipes, source = _own_pipes(nlp), nlp.config.interpolate()
     if not pipes:
         raise InputError(f"{model}: this pipeline has no crf_ner component, only {nlp.pipe_names}.")
@@ -191,15 +191,18 @@ def _meta(nlp: Language, config: Config, name: str, test: Path | None) -> dict[s
 
 
 def _test_scores(nlp: Language, path: Path) -> dict[str, Any]:
-    """A recogniser's are those of `report`, which counts spans that the gold could not hold."""
-    docs = list(read_docs(path, nlp.vocab))
-    keys = {pipe.spans_key for _, pipe in nlp.pipeline if isinstance(pipe, CrfRecogniser)}
-    for group in filter(None, keys):
-        require_span_group(docs, path, group)
-    scores = nlp.evaluate([make_example(nlp, doc) for doc in docs])
+    """spaCy's scores, except a recogniser's: those count every annotated span, as `report` does."""
+    recognisers = [pipe for _, pipe in nlp.pipeline if isinstance(pipe, CrfRecogniser)]
+    keys = dict.fromkeys(pipe.spans_key for pipe in recognisers)
+    rejected = [pipe.cfg.get("incorrect_spans_key") for pipe in recognisers]
+    gold = {
+        key: read_annotated(path, nlp, key, ignored_groups=rejected).docs for key in keys or [None]
+    }
+    scores = nlp.evaluate([make_example(nlp, doc) for doc in next(iter(gold.values()))])
     for key in keys:
-        if any(entities_of(doc, key) for doc in docs):
-            scores |= performance(Sample(annotate_examples(nlp, docs), key, range(len(docs)), ()))
+        if any(entities_of(doc, key) for doc in gold[key]):
+            examples = annotate_examples(nlp, gold[key])
+            scores |= performance(Sample(examples, key, range(len(examples)), ()))
     return scores
 
 

@@ -1,4 +1,4 @@
-"""Fitting one config to a corpus of any size, inside plain `spacy train`.
+"""Fitting the steps, the batch size and the learning rate to a corpus and a device.
 
 `spacy train` initializes the pipeline and only then reads the training settings from its config.
 So a callback after initialization can count the corpus and fill in what was left at 0.
@@ -9,19 +9,26 @@ import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from spacy.language import Language
 from spacy.util import logger, registry, resolve_dot_names
-from thinc.api import get_current_ops
+from thinc.api import Config, get_current_ops
 
 _SCHEDULE = "spacy_crf_ner.warmup_decay.v1"
 _EVALUATIONS = 10
 _STREAMED_STEPS = 20_000
-_MOST_STRETCH = 1.5
+_MAX_EPOCH_FACTOR = 1.5
 _GPU_BATCH_FACTOR = 6
 # The rate grows with this power of the batch's size.
 _RATE_EXPONENT = 0.25
+_MIN_FOLD_STEPS, _MAX_FOLD_STEPS, _FOLD_TOKENS_PER_STEP, _FOLD_EPOCHS = 300, 1200, 2.5, 40
+
+
+class Plan(NamedTuple):
+    steps: int
+    batch_tokens: int
+    gold_share: float  # of the tokens that training reads
 
 
 @registry.callbacks("spacy_crf_ner.plan_training.v1")
@@ -66,6 +73,61 @@ def warmup_decay(peak_rate: float, total_steps: int, warmup_share: float) -> Ite
         yield peak_rate * min(rising, falling) if total_steps else peak_rate
 
 
+def with_steps(config: Config, steps: int | None, fold_tokens: int | None = None) -> Config:
+    """A preset's config, limited to `steps`. `fold_tokens` is the size of a cross-validated corpus.
+
+    A step costs much the same whatever its batch holds. So a small corpus, which is trained on
+    once for each fold, gets fewer steps than the preset's, with larger batches.
+    """
+    config = config.copy()
+    limits = config["initialize"]["after_init"]
+    if fold_tokens and "transformer" not in config["components"]:
+        fitted = round(fold_tokens / _FOLD_TOKENS_PER_STEP)
+        steps = steps or min(max(fitted, _MIN_FOLD_STEPS), _MAX_FOLD_STEPS)
+        limits["epochs"] = _FOLD_EPOCHS
+    if steps:
+        limits["min_steps"] = limits["max_steps"] = steps
+    return config
+
+
+def plan_student(nlp: Language, pseudo_tokens: int, gold_tokens: int, steps: int | None) -> Plan:
+    """Plan training on gold mixed with a teacher's labels, and set the config's schedule to match.
+
+    The preset's limits hold, except that every pseudo-labelled token is read at least once. Gold
+    is read as often as it would be alone, up to half of all that is read.
+    """
+    limits = nlp.config["initialize"]["after_init"]
+    tokens, batch_words = pseudo_tokens + gold_tokens, limits["batch_words"]
+    all_epochs, gold_epochs = limits["epochs"] * tokens, limits["epochs"] * gold_tokens
+    per_step = all_epochs / (steps or limits["min_steps"])
+    size = _batch_size(nlp, per_step, batch_words, limits.get("device", "auto"))
+    if steps is None:
+        steps = min(max(math.ceil(all_epochs / size), limits["min_steps"]), limits["max_steps"])
+        steps = max(steps, math.ceil((tokens + min(pseudo_tokens, gold_epochs)) / size))
+    nlp.config["training"]["max_steps"] = steps
+    _fit_schedule(nlp, steps, size / batch_words)
+    return Plan(steps, size, max(gold_tokens / tokens, min(0.5, gold_epochs / (steps * size))))
+
+
+def _batch_size(nlp: Language, wanted: float, batch_words: int, device: str) -> int:
+    """The nearest to `wanted` from a quarter of `batch_words` to all of it, or more on a GPU."""
+    on_gpu = get_current_ops().device_type == "gpu" if device == "auto" else device == "gpu"
+    # A transformer's usual batch already fills a GPU.
+    has_transformer = any(nlp.get_pipe_meta(n).factory == "transformer" for n in nlp.pipe_names)
+    largest = batch_words * (_GPU_BATCH_FACTOR if on_gpu and not has_transformer else 1)
+    return round(min(largest, max(batch_words / 4, wanted)))
+
+
+def _fit_schedule(nlp: Language, steps: int, batch_growth: float) -> None:
+    """Spread the learning rate's schedule over the steps, and raise it for larger batches."""
+    # Plain numbers, not variables: `nlp.create_optimizer` reads this block without interpolating.
+    rate = nlp.config["training"]["optimizer"]["learn_rate"]
+    rate["total_steps"] = steps
+    if batch_growth > 1:
+        peak = nlp.config.interpolate()["training"]["optimizer"]["learn_rate"]["peak_rate"]
+        rate["peak_rate"] = round(peak * batch_growth**_RATE_EXPONENT, 6)
+
+
 def _plan(
     nlp: Language,
     *,
@@ -82,18 +144,14 @@ def _plan(
     nlp.meta["performance_split"] = "dev"  # The scores that `spacy train` saves name no split.
     given, training = settings["training"], nlp.config["training"]
     size, steps = given["batcher"].get("size"), given["max_steps"]
-    on_gpu = get_current_ops().device_type == "gpu" if device == "auto" else device == "gpu"
-    # A transformer fills a card as it is.
-    has_transformer = any(nlp.get_pipe_meta(n).factory == "transformer" for n in nlp.pipe_names)
-    largest = batch_words * (_GPU_BATCH_FACTOR if on_gpu and not has_transformer else 1)
     if given["max_epochs"] == -1:
         size, steps = size or batch_words, steps or _STREAMED_STEPS
     elif size == 0 or not steps or given["max_epochs"]:
         (corpus,) = resolve_dot_names(settings, [given["train_corpus"]])
         lengths = [len(example) for example in corpus(nlp)]
-        epochs = min(max(epochs, min_words / max(1, sum(lengths))), _MOST_STRETCH * epochs)
+        epochs = min(max(epochs, min_words / max(1, sum(lengths))), _MAX_EPOCH_FACTOR * epochs)
         words = sum(lengths) * (given["max_epochs"] or epochs)
-        size = size or round(min(largest, max(batch_words / 4, words / min_steps)))
+        size = size or _batch_size(nlp, words / min_steps, batch_words, device)
         if given["max_epochs"]:
             passes = given["max_epochs"] * _batches(given, lengths, size)
             steps = min(steps or passes, _whole_evaluations(passes - 1, math.floor))
@@ -112,13 +170,9 @@ def _plan(
             "follows them. Set training.eval_frequency to 0, or to a divisor of the steps.",
             stacklevel=2,
         )
-    # Not a variable in the config: `nlp.create_optimizer` reads this block without interpolating.
     rate = training["optimizer"].get("learn_rate")
     if isinstance(rate, dict) and rate.get("@schedules") == _SCHEDULE:
-        rate["total_steps"] = steps
-        if given["batcher"].get("size") == 0 and size > batch_words:
-            peak = given["optimizer"]["learn_rate"]["peak_rate"]
-            rate["peak_rate"] = round(peak * (size / batch_words) ** _RATE_EXPONENT, 6)
+        _fit_schedule(nlp, steps, size / batch_words if given["batcher"].get("size") == 0 else 1)
     logger.info("Planned %d steps", steps)
     return nlp
 

@@ -36,7 +36,7 @@ _VECTORS = {
     "zh": "zh_core_web_lg",
     **{lang: f"{lang}_core_news_lg" for lang in _NEWS_PIPELINES.split()},
 }
-# A word with a vector needs its own embedding less, and would be learned by heart through it.
+# A word with a vector needs its own embedding less, and would be memorised through it.
 _WORD_DROPOUT = {"pretrained": 5.0, "vectors": 10.0}
 _TRANSFORMERS = {"en": "roberta-base", "zh": "bert-base-chinese"}
 
@@ -54,9 +54,9 @@ def render_config(
     """
     check_language(lang)
     if spans_key is not None and not SPANS_KEY.fullmatch(spans_key):
-        raise InputError("--spans-key takes a name of letters, digits, _ and -.")
+        raise InputError("`spans_key=...` takes a name of letters, digits, _ and -.")
     if spans_key is not None and preset == "segmenter":
-        raise InputError("the segmenter finds no spans. Leave out --spans-key.")
+        raise InputError("the segmenter finds no spans. Leave out `spans_key=...`.")
     if source is not None:
         pipeline, spans_key = source.pipeline, source.spans_key
     else:
@@ -85,7 +85,7 @@ def render_config(
 def preset_config(lang: str, preset: str, spans_key: str | None = None) -> Config:
     """For a recogniser that is about to be trained."""
     if preset not in _RECOGNISERS:
-        raise InputError(f"--preset must be one of {', '.join(_RECOGNISERS)}, got {preset}.")
+        raise InputError(f"`preset=...` must be one of {', '.join(_RECOGNISERS)}, got {preset}.")
     config = load_config_from_str(render_config(lang, preset, spans_key=spans_key))
     _check_needs(lang, preset, config["paths"]["vectors"])
     return config
@@ -94,15 +94,15 @@ def preset_config(lang: str, preset: str, spans_key: str | None = None) -> Confi
 def _check_needs(lang: str, preset: str, vectors: str | None) -> None:
     """What must be installed to train it. spaCy's own errors do not say."""
     if preset == "transformer" and not find_spec("spacy_transformers"):
-        raise InputError("--preset transformer needs: pip install spacy-transformers")
+        raise InputError('`preset="transformer"` needs: pip install spacy-transformers')
     if preset == "vectors" and not vectors:
-        raise InputError(f"spaCy has no word vectors for {lang}. Try --preset pretrained.")
+        raise InputError(f'spaCy has no word vectors for {lang}. Try `preset="pretrained"`.')
     if vectors and not (is_package(vectors) or Path(vectors).exists()):
-        raise InputError(f"--preset vectors needs: python -m spacy download {vectors}")
+        raise InputError(f'`preset="vectors"` needs: python -m spacy download {vectors}')
 
 
 def _regularizers(preset: str) -> dict[str, float]:
-    """Those that do something in this preset."""
+    """The regularizers that have an effect in this preset, with their defaults."""
     defaults = Regularizers(word_dropout=_WORD_DROPOUT.get(preset, 1.0))._asdict()
     only = {
         "transformer": ["margin"],

@@ -54,7 +54,7 @@ def check_version(version: str | None) -> str | None:
     try:
         return str(Version(version)) if version else None
     except InvalidVersion:
-        raise InputError(f'--version takes a version such as 1.0.0, not "{version}".') from None
+        raise InputError(f'`version=...` takes a version such as 1.0.0, not "{version}".') from None
 
 
 def content_version(nlp: Language, folder: Path, *other_content: str) -> str:

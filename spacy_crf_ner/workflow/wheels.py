@@ -1,13 +1,11 @@
 """A pure-Python wheel from a package's folder. A build back end would need a download for this."""
 
-import csv
-import io
-from base64 import urlsafe_b64encode
-from hashlib import sha256
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipInfo
 
 from packaging.utils import canonicalize_name
+from wheel.wheelfile import WheelFile
 
 from ..outputs import write_files
 
@@ -24,7 +22,7 @@ def write_wheel(
     entry_points: str,
     force: bool,
 ) -> Path:
-    """The same files give the same bytes."""
+    """Write the wheel to `folder`. `package` lies in a temporary folder, where it is built."""
     stem = f"{canonicalize_name(package.name).replace('-', '_')}-{version}"
     info = f"{stem}.dist-info"
     fields = [
@@ -35,26 +33,26 @@ def write_wheel(
         ("Description-Content-Type", "text/markdown"),
     ]
     headers = "".join(f"{name}: {' '.join(value.split())}\n" for name, value in fields)
-    files = sorted(path for path in package.rglob("*") if path.is_file())
-    path = folder / f"{stem}-py3-none-any.whl"
-    record = io.StringIO()
-    rows = csv.writer(record, lineterminator="\n")
-    archive = io.BytesIO()
-    with ZipFile(archive, "w") as wheel:
+    contents = {
+        file.relative_to(package.parent).as_posix(): file.read_bytes()
+        for file in sorted(package.rglob("*"))
+        if file.is_file()
+    }
+    contents[f"{info}/METADATA"] = f"{headers}\n{description}".encode()
+    contents[f"{info}/WHEEL"] = _WHEEL.encode()
+    contents[f"{info}/entry_points.txt"] = entry_points.encode()
+    draft = package.with_name(f"{stem}-py3-none-any.whl")
+    with _ReproducibleWheelFile(draft, "w") as wheel:
+        for name, content in contents.items():
+            wheel.writestr(name, content)
+    write_files({folder / draft.name: draft.read_bytes()}, force=force)
+    return folder / draft.name
 
-        def add(name: str, data: bytes) -> None:
-            entry = ZipInfo(name)
-            entry.external_attr = 0o100644 << 16
-            wheel.writestr(entry, data, ZIP_DEFLATED)
-            digest = urlsafe_b64encode(sha256(data).digest()).rstrip(b"=").decode()
-            rows.writerow([name, f"sha256={digest}", len(data)])
 
-        for file in files:
-            add(file.relative_to(package.parent).as_posix(), file.read_bytes())
-        add(f"{info}/METADATA", f"{headers}\n{description}".encode())
-        add(f"{info}/WHEEL", _WHEEL.encode())
-        add(f"{info}/entry_points.txt", entry_points.encode())
-        rows.writerow([f"{info}/RECORD", "", ""])
-        add(f"{info}/RECORD", record.getvalue().encode())
-    write_files({path: archive.getvalue()}, force=force)
-    return path
+class _ReproducibleWheelFile(WheelFile):
+    """Gives every entry, RECORD too, a fixed date. `WheelFile` would give the time of writing."""
+
+    def writestr(self, name: Any, content: Any, *_: Any) -> None:  # type: ignore[override]
+        entry = ZipInfo(name)
+        entry.external_attr = 0o100644 << 16
+        super().writestr(entry, content, ZIP_DEFLATED)

@@ -115,6 +115,17 @@ def test_a_config_trains(release, tmp_path):
     assert spacy.load(tmp_path / "model-best").meta["performance"]["ents_f"] > 0.95
 
 
+@pytest.mark.parametrize("release", RELEASES[:1], ids=lambda folder: folder.name)
+@pytest.mark.parametrize("force", [[], ["--force"]])
+def test_a_half_finished_annotate_folder_with_no_checksums_is_left_alone(saved, cli, force):
+    half = saved / "half-annotated"
+    before = set(half.rglob("*"))
+    command = "annotate", saved / "words", saved / "unlabelled.txt", half, "--part-size", 5
+    assert "the first release" in cli(*command, *force, status=1)
+    assert set(half.rglob("*")) == before
+
+
+@since_format_2
 def test_a_half_finished_annotate_folder_is_finished(saved, cli):
     half = saved / "half-annotated"
     output = cli("annotate", saved / "words", saved / "unlabelled.txt", half, "--part-size", 5)

@@ -42,6 +42,7 @@ def read(docs):
     ]
 
 if __name__ == "__main__":
+    multiprocessing.set_start_method("spawn" if sys.argv[1] else None)
     texts, results = json.loads(sys.argv[2]), {}
     pipelines = {name: spacy.load(name) for name in sys.argv[3:]}
     for name, nlp in pipelines.items():

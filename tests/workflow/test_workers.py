@@ -1,54 +1,50 @@
-"""The workers' loop in real processes, around a job that needs no torch to start."""
+"""The pool of local workers. Its results are tested through `train` and `annotate`."""
 
-import inspect
+import os
+import subprocess
+import sys
+import time
 
 import pytest
 
 from spacy_crf_ner.runtime.errors import InputError
-from spacy_crf_ner.workflow.train import job
-from spacy_crf_ner.workflow.train.workers import run_jobs
+from spacy_crf_ner.workflow.workers import run_tasks
 
-STAND_IN = f"""
-import json, os, sys
-from pathlib import Path
+# It has no `__main__` guard, so a worker that imported it would print its first line again.
+SCRIPT = """
+import os, time
+from spacy_crf_ner.workflow.workers import run_tasks
 
-READY, PROGRESS, FAULT, InputError = *{(job.READY, job.PROGRESS, job.FAULT)!r}, ValueError
+def work(seconds, on_progress):
+    on_progress(os.getpid())
+    time.sleep(seconds)
 
-def run_job(step, gpu_id, on_progress):
-    on_progress(0.5)
-    if step.name == "killed":
-        os.kill(os.getpid(), 9)
-    if step.name == "refused":
-        raise InputError("no such\\nvectors")
-    while step.name == "endless":
-        on_progress(0.5)
-    print("a library's own words", end="", flush=True)
-    (step / "model").write_text(str(os.getpid()))
-
-{inspect.getsource(job.main)}
+print("the script runs", flush=True)
+list(run_tasks(work, [0, 0, 100, 100], workers=2, on_progress=lambda pid: print(pid, flush=True)))
 """
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    (tmp_path / "stand_in.py").write_text(STAND_IN)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(job, "__name__", "stand_in")
-
-    def run(*names):
-        for name in names:
-            (tmp_path / name).mkdir()
-        run_jobs([tmp_path / name for name in names], workers=2, gpu_id=-1, log=print)
-        return [(tmp_path / name / "model").read_text() for name in names]
-
-    return run
+def test_two_workers_take_all_tasks_do_not_rerun_the_script_and_die_with_it(tmp_path):
+    (path := tmp_path / "script.py").write_text(SCRIPT)
+    with subprocess.Popen([sys.executable, path], stdout=subprocess.PIPE, text=True) as script:
+        first, *pids = (script.stdout.readline() for _ in range(5))
+        script.kill()
+        # The workers inherit the script's output, so it ends only when they have.
+        assert script.communicate(timeout=30)[0] == ""
+    assert first == "the script runs\n"
+    assert len(set(map(int, pids)) - {script.pid}) == 2
 
 
-def test_two_processes_take_all_the_jobs(run):
-    assert len(set(run("a", "b", "c", "d", "東京"))) <= 2
+@pytest.mark.parametrize(("task", "message"), [("killed", "memory"), ("refused", "no vectors")])
+def test_one_that_fails_stops_the_other(tmp_path, task, message):
+    def work(task):
+        if task == "killed":
+            os.kill(os.getpid(), 9)
+        if task == "refused":
+            raise InputError("no vectors")
+        time.sleep(100)
+        (tmp_path / "finished").touch()
 
-
-@pytest.mark.parametrize(("name", "message"), [("killed", "memory"), ("refused", "such\nvectors")])
-def test_one_that_fails_stops_the_other(run, name, message):
     with pytest.raises(InputError, match=message):
-        run("endless", name)
+        list(run_tasks(work, ["slow", task], workers=2))
+    assert not (tmp_path / "finished").exists()

@@ -4,17 +4,16 @@
 """
 
 import json
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...atomic import atomic_output
-from ...data.raw.parts import Part
-from ...data.raw.texts import Failure
-from ...outputs import check_replaceable, checksum, locked
+from ...data.raw import Failure, Part
+from ...outputs import check_replaceable, checksum
 from ...runtime.errors import InputError
 
-START_AGAIN = "Use a new folder, or pass --force to start again."
+START_AGAIN = "Use a new folder, or pass `force=True` to start again."
 _UNUSABLE = (FileNotFoundError, ValueError, TypeError, KeyError)
 
 
@@ -29,13 +28,13 @@ class RunFolder(NamedTuple):
     def part_path(self, part: Part) -> Path:
         return self.path / f"part-{part.index:05d}.{self.suffix}"
 
-    def locked(self) -> AbstractContextManager[None]:
-        return locked(self.path, ".state/lock")
-
-    def refuse_if_locked(self) -> None:
-        if self._state("lock").exists():
-            with self.locked():
-                pass
+    def check_resumable(self) -> None:
+        """The first release kept a list of failures for each part, and no checksum."""
+        if any(self.path.glob(".state/failures-*.jsonl")):
+            raise InputError(
+                f"{self.path}: the first release of spacy-crf-ner began this run, and kept no "
+                "checksums, so it cannot be resumed. Use a new folder."
+            )
 
     def read_run(self) -> dict[str, Any] | None:
         """What the folder was begun for, or None if it is free."""
@@ -54,11 +53,11 @@ class RunFolder(NamedTuple):
         return None
 
     def check_part_replaceable(self, part: Part, *, force: bool) -> None:
-        """For a part that its receipt does not vouch for. A checksum cannot tell why."""
+        """For a part that is missing, or whose checksum differs from its receipt's."""
         if self.part_path(part).is_file() and not force:
             raise InputError(
                 f"{self.part_path(part)}: it is damaged, or was edited after it was written. "
-                "Move it away, or pass --force to write it again."
+                "Move it away, or pass `force=True` to write it again."
             )
         check_replaceable(self.part_path(part), force=force)
 
@@ -86,7 +85,6 @@ class RunFolder(NamedTuple):
     def write_receipt(self, part: Part, written: Path, failures: list[Failure]) -> None:
         with atomic_output(self._receipt(part)) as draft:
             draft.write_text(json.dumps({"sha256": checksum(written), "failures": failures}))
-        self._old_failures(part).unlink(missing_ok=True)
 
     def verified_failures(self, part: Part) -> list[Failure] | None:
         """The failures of a part that is byte for byte as it was written, or else None."""
@@ -96,16 +94,8 @@ class RunFolder(NamedTuple):
         except _UNUSABLE:
             return None
 
-    def unverified_failures(self, part: Part) -> list[Failure] | None:
-        """Version 0.1.0 kept a part's failures, and no checksum."""
-        try:
-            lines = self._old_failures(part).read_bytes().splitlines()
-            return [Failure(**json.loads(line)) for line in lines]
-        except _UNUSABLE:
-            return None
-
     def gather_failures(self, parts: list[Part]) -> None:
-        """`parts` are those that have any."""
+        """Write failures.jsonl from the receipts of `parts`, those that have failures."""
         if not parts:
             self.failures_path.unlink(missing_ok=True)
             return
@@ -115,7 +105,7 @@ class RunFolder(NamedTuple):
                     gathered.write(f"{json.dumps(failure._asdict())}\n".encode())
 
     def remove_drafts(self) -> None:
-        """Those of a process that was killed."""
+        """Remove the temporary files that a killed process has left."""
         for pattern in (".part-*.tmp", ".failures.*.tmp", ".state/.*.tmp"):
             for draft in self.path.glob(pattern):
                 draft.unlink(missing_ok=True)
@@ -126,9 +116,6 @@ class RunFolder(NamedTuple):
 
     def _receipt(self, part: Part) -> Path:
         return self._state(f"receipt-{part.index:05d}.json")
-
-    def _old_failures(self, part: Part) -> Path:
-        return self._state(f"failures-{part.index:05d}.jsonl")
 
     def _state(self, name: str) -> Path:
         return self.path / ".state" / name

@@ -1,20 +1,21 @@
 """A whole run: plan the parts, claim the folder, finish each part, gather the failures."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from ...data.raw.parts import Part, input_digest, plan_parts
-from ...data.raw.texts import find_files
+from ...data.raw import DocumentPer, Part, input_digest, plan_input
+from ...model.devices import use_gpu
+from ...outputs import check_not_locked, locked
 from ...runtime.errors import InputError
-from ...teachers.saved_pipeline import SavedPipeline, protect_model
-from .executors import finish_parts
+from ...teachers import find_teacher
+from ...teachers.saved_pipeline import protect_model
+from ..workers import check_workers, run_tasks
 from .folder import START_AGAIN
 from .formats import DocBins, JsonLines
-from .worker import Job, Outcome, load_once
+from .worker import Job, Outcome, finish_part, load_once
 
 
 class Summary(NamedTuple):
@@ -27,12 +28,14 @@ class Summary(NamedTuple):
 
 
 def annotate_corpus(
-    model: str,
-    source: Path,
-    folder: Path,
+    model: str | Path,
+    source: str | Path,
+    folder: str | Path,
     *,
+    lang: str = "xx",
     format: str = "jsonl",
     text_key: str = "text",
+    document_per: DocumentPer | None = None,
     entities_key: str = "entities",
     part_size: int = 10_000,
     workers: int = 1,
@@ -40,19 +43,22 @@ def annotate_corpus(
     scheduler: str | None = None,
     force: bool = False,
 ) -> Summary:
+    """Label raw text with any teacher, and write it to `folder` in parts. A rerun resumes."""
+    source, folder = Path(source), Path(folder)
     check_workers(workers, gpu_id, scheduler)
     protect_model(folder, model)
     output = JsonLines(text_key, entities_key) if format == "jsonl" else DocBins(text_key)
-    job = Job(SavedPipeline.find(model, gpu_id), output, folder.absolute(), text_key, force)
+    job = Job(find_teacher(model, lang, gpu_id), output, folder.absolute(), text_key, gpu_id, force)
     options = {"format": format, "entities-key": entities_key}
-    return run_job(job, source, options, part_size=part_size, workers=workers, scheduler=scheduler)
-
-
-def check_workers(workers: int, gpu_id: int, scheduler: str | None) -> None:
-    if workers > 1 and gpu_id >= 0:
-        raise InputError("one process fills a GPU: leave out --workers, or --gpu-id.")
-    if workers > 1 and scheduler is not None:
-        raise InputError("with --scheduler the workers are Dask's: leave out --workers.")
+    return run_job(
+        job,
+        source,
+        options,
+        part_size=part_size,
+        document_per=document_per,
+        workers=workers,
+        scheduler=scheduler,
+    )
 
 
 def run_job(
@@ -60,9 +66,10 @@ def run_job(
     source: Path,
     options: dict[str, Any],
     *,
-    part_size: int = 10_000,
-    workers: int = 1,
-    scheduler: str | None = None,
+    part_size: int,
+    document_per: DocumentPer | None,
+    workers: int,
+    scheduler: str | None,
 ) -> Summary:
     """Begin or resume a run of any model to any output.
 
@@ -74,22 +81,29 @@ def run_job(
         raise InputError(
             f"{folder.path}: the output needs a folder of its own, apart from the input."
         )
-    files, other_files = find_files(source, outside=folder.path)
-    folder.refuse_if_locked()  # Planning can take long.
-    if scheduler is None:  # A bad model fails before any output, and forked workers share this one.
+    check_not_locked(folder.path)  # Before planning, which can take long.
+    folder.check_resumable()
+    if scheduler is None:  # A missing GPU or a bad model fails before anything is written.
+        use_gpu(job.gpu_id)
         load_once(job.model)
-    parts = plan_parts(source, files, part_size)
+    if workers > 1:
+        load_once.cache_clear()  # Each worker loads its own.
+    parts, other_files = plan_input(
+        source,
+        outside=folder.path,
+        part_size=part_size,
+        text_key=job.text_key,
+        document_per=document_per,
+    )
     if not any(part.records or part.faults for part in parts):
         raise InputError(f"{source}: it holds no record.")
     options = {**options, "text-key": job.text_key, "part-size": part_size}
-    # Version 0.1.0 ended no line at a lone CR, and its parts are cut accordingly.
-    replan = partial(plan_parts, source, files, part_size, newline="\n")
 
-    with folder.locked():
+    with locked(folder.path):
         try:
             run = folder.read_run()
             if run is not None:
-                parts = _resumed_parts(job, options, run, parts, replan)
+                _check_same_run(job, options, run, input_digest(parts))
         except InputError:
             if not job.force:
                 raise
@@ -97,7 +111,7 @@ def run_job(
             run = None
         if run is None:
             folder.write_run({"model": job.model.digest, **options, "input": input_digest(parts)})
-        folder.remove_drafts()  # First too, since they may be what filled the disk.
+        folder.remove_drafts()  # Before writing too, since they may have filled the disk.
         outcomes = _finish(job, parts, workers, scheduler)
         folder.remove_drafts()
         folder.gather_failures([parts[outcome.part] for outcome in outcomes if outcome.failures])
@@ -113,24 +127,15 @@ def run_job(
     )
 
 
-def _resumed_parts(
-    job: Job,
-    options: dict[str, Any],
-    run: dict[str, Any],
-    parts: list[Part],
-    replan: Callable[[], list[Part]],
-) -> list[Part]:
-    """The parts of the recorded `run`, which must be of the same model, options and input."""
-    if not job.model.has_digest(run.get("model", "")):
+def _check_same_run(job: Job, options: dict[str, Any], run: dict[str, Any], digest: str) -> None:
+    """The recorded `run` must be of the same model, options and input."""
+    if run.get("model") != job.model.digest:
         raise _begun_with_another(job, "model")
     for name, value in options.items():
         if run.get(name) != value:
-            raise _begun_with_another(job, f"--{name} ({run.get(name)})")
-    if run.get("input") != input_digest(parts):
-        parts = replan()
-    if run.get("input") != input_digest(parts):
+            raise _begun_with_another(job, f"`{name.replace('-', '_')}=...` ({run.get(name)})")
+    if run.get("input") != digest:
         raise _begun_with_another(job, "input")
-    return parts
 
 
 def _begun_with_another(job: Job, what: str) -> InputError:
@@ -141,7 +146,9 @@ def _finish(job: Job, parts: list[Part], workers: int, scheduler: str | None) ->
     outcomes = []
     with tqdm(total=sum(part.records for part in parts), unit=" records", disable=None) as progress:
         try:
-            for outcome in finish_parts(job, parts, workers, scheduler):
+            for outcome in run_tasks(
+                partial(finish_part, job), parts, workers=workers, scheduler=scheduler
+            ):
                 outcomes.append(outcome)
                 progress.update(parts[outcome.part].records)
         except OSError as error:

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...atomic import atomic_output
-from ...data.raw.parts import Part, PartReader
-from ...data.raw.texts import Failure, Record
-from ...teachers.saved_pipeline import Model
+from ...data.raw import Failure, Part, PartReader, Record
+from ...model.devices import use_gpu
+from ...teachers import Teacher
 from .folder import RunFolder
 from .formats import Output
 from .stream_runner import StreamRunner
@@ -20,10 +20,11 @@ _ONE_PART_AT_A_TIME = threading.Lock()
 
 
 class Job(NamedTuple):
-    model: Model
+    model: Teacher
     output: Output[Any]
     path: Path  # of the folder: absolute, for workers that run elsewhere
     text_key: str
+    gpu_id: int = -1
     force: bool = False  # whether it may replace another run, or a part that has changed
 
     @property
@@ -34,15 +35,14 @@ class Job(NamedTuple):
 class Outcome(NamedTuple):
     part: int
     failures: int
-    written: bool  # or else kept from an earlier run
+    written: bool  # False if it was kept from an earlier run
 
 
 def finish_part(job: Job, part: Part) -> Outcome:
     """Keep the part if it is whole and its failed records fail again. Otherwise write it."""
+    use_gpu(job.gpu_id)  # For each task: Thinc keeps its device in a ContextVar.
     with _ONE_PART_AT_A_TIME:
         failures = job.folder.verified_failures(part)
-        if failures is None:
-            failures = _adopt(job, part)
         if failures is None:
             job.folder.check_part_replaceable(part, force=job.force)
         if failures is None or (failures and _any_recovers(job, part, failures)):
@@ -51,7 +51,7 @@ def finish_part(job: Job, part: Part) -> Outcome:
 
 
 @lru_cache(maxsize=1)
-def load_once(model: Model) -> StreamRunner[Any]:
+def load_once(model: Teacher) -> StreamRunner[Any]:
     return StreamRunner(model.load())
 
 
@@ -74,27 +74,10 @@ def _write(job: Job, part: Part) -> list[Failure]:
 
 
 def _any_recovers(job: Job, part: Part, failures: list[Failure]) -> bool:
-    """An exception's type does not tell a bad record from a bad moment, but a second try does."""
+    """Retry the failed records: the cause may have been transient, such as a lack of memory."""
     failed = set(map(_place, failures))
     again = [item for item in _read(job, part) if _place(item) in failed]
     return not all(isinstance(result, Failure) for result in _annotate(job, again))
-
-
-def _adopt(job: Job, part: Part) -> list[Failure] | None:
-    """Give a part with no checksum its receipt, if it holds each text that did not fail."""
-    path, failures = job.folder.part_path(part), job.folder.unverified_failures(part)
-    if failures is None:
-        return None
-    try:
-        texts = job.output.read_texts(path)
-    except Exception:  # Damage surfaces from json, zlib, msgpack or NumPy, each in its way.
-        return None
-    failed = set(map(_place, failures))
-    rest = [item for item in _read(job, part) if _place(item) not in failed]
-    if texts != [item.text if isinstance(item, Record) else None for item in rest]:
-        return None
-    job.folder.write_receipt(part, path, failures)
-    return failures
 
 
 def _annotate(job: Job, items: Iterable[Record | Failure]) -> Iterator[Any]:
@@ -108,7 +91,7 @@ def _read(job: Job, part: Part) -> Iterator[Record | Failure]:
 
 @lru_cache(maxsize=1)
 def _reader(process: int) -> PartReader:
-    """One for each process: after a fork, two would share an open file's position."""
+    """Its file stays open between parts. A forked process must not share that file's position."""
     return PartReader()
 
 

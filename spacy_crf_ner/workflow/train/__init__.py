@@ -1,4 +1,4 @@
-"""From annotated files to a calibrated pipeline, an honest score, a report and a wheel."""
+"""From gold, a teacher or both to a calibrated pipeline, its score, a report and a wheel."""
 
 from .run import Training, train
 

@@ -1,81 +1,80 @@
-"""OUT: what a run leaves there, and in `.steps` each model that it has finished."""
+"""A run's output folder: its results, and in `.steps` each finished model, for resuming."""
 
 from collections.abc import Iterable
-from functools import cache
-from hashlib import sha256
-from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 
 from thinc.api import Config
 
 from ...data.docbin import add_doc, empty_docbin
-from ...data.raw.texts import is_clutter
 from ...outputs import (
     check_entries_replaceable,
     check_replaceable,
-    checksum,
-    output_entries,
-    remove_written,
 )
 from ...runtime.errors import InputError
+from ...teachers.saved_pipeline import protect_model
 from ..config_text import config_bytes, set_text
 from .gold import Text
 from .passages import passages
+from .settings import Settings
 from .splits import Splits
+from .steps import Steps
 
-# A Doc is never less than a batch, so a long one would be read whole at every step.
+# A batch holds whole Docs, so long ones are cut into passages for training.
 _LONGEST_DOC, _PASSAGE_TOKENS = 700, 400
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self.path, self._steps = path, path / ".steps"
+    def __init__(self, settings: Settings) -> None:
+        self._settings, path = settings, settings.output
+        self.path, self.steps = path, Steps(path / ".steps")
         self.model, self.corpus, self.config = path / "model", path / "corpus", path / "config.cfg"
         self.report, self.scores = path / "report.html", path / "scores.json"
-        self.answers = self._steps / "answers"
-        self._in_use = {self.answers}
+        self.answers = (
+            settings.teacher and settings.teacher.answers
+        ) or self.steps.path / "answers"
 
-    def check(self, inputs: Iterable[Path], *, force: bool) -> None:
+    def check(self) -> None:
         """Refuse, before any training, what saving the results would refuse."""
-        results = (self.model, self.corpus, self.config, self.report, self.scores)
-        ours = (*results, self._steps)
-        for path in inputs:
-            if self.path.resolve().is_relative_to(path.resolve()):
-                raise InputError(f"{self.path}: this is part of the input. Write somewhere else.")
-            if any(path.resolve().is_relative_to(own.resolve()) for own in ours):
-                raise InputError(f"{path}: this run would replace it. Give another OUT.")
+        results = [self.model, self.report, self.scores]
+        if self._settings.split_gold:
+            results += [self.corpus, self.config]
+        elif self.scores.exists() and self.corpus.exists():
+            raise InputError(f"{self.path}: it holds a run of `train`. Give another OUT.")
+        self._protect_inputs(results)
         if self.path.is_file():
             raise InputError(f"{self.path}: OUT is a folder, and this is a file.")
         check_entries_replaceable(self.path, [path.name for path in results], force=True)
-        check_replaceable(self._steps, force=True)
-        if force or not self.path.exists():
+        check_replaceable(self.steps.path, force=True)
+        if self._settings.force:
             return
-        if self._steps.is_dir() and self.scores.exists():
-            raise InputError(f"{self.path}: it holds a finished run. Pass --force to replace it.")
-        others = (file for file in self.path.iterdir() if not is_clutter(Path(file.name)))
-        if not self._steps.is_dir() and any(others):
+        if self.steps.path.is_dir() and self.scores.exists():
             raise InputError(
-                f"{self.path}: it is not empty, and `train` did not make it. Give another folder, "
-                "or pass --force to replace any model, corpus, config, report and scores in it."
+                f"{self.path}: it holds a finished run. Pass `force=True` to replace it."
             )
+        if not self.steps.path.is_dir():
+            check_entries_replaceable(self.path, [path.name for path in results], force=False)
 
-    def step(self, files: dict[str, bytes], *settings: object) -> Path:
-        """A folder that holds these files. It is named for them, the settings and the code."""
-        digests = {name: sha256(content).hexdigest() for name, content in files.items()}
-        key = repr((source_digest(), digests, settings))
-        path = self._steps / sha256(key.encode()).hexdigest()[:16]
-        with output_entries(path, force=True) as draft:
-            for name, content in files.items():
-                (draft / name).write_bytes(content)
-        self._in_use.add(path)
-        return path
-
-    def remove_unused_steps(self) -> None:
-        for step in set(self._steps.iterdir()) - self._in_use:
-            remove_written(step)
+    def _protect_inputs(self, results: list[Path]) -> None:
+        inputs, teacher = (
+            [path for path in self._settings.gold_paths if path],
+            self._settings.teacher,
+        )
+        if teacher:
+            protect_model(self.model, teacher.name)
+            inputs += [teacher.text, Path(teacher.name)]
+        for path, written in product(inputs, (self.path, self.answers)):
+            if _is_within(written, path):
+                raise InputError(f"{written}: this is part of the input. Write somewhere else.")
+        if teacher and teacher.answers:
+            protect_model(teacher.answers, teacher.name)
+            inputs.append(teacher.answers)
+        for path, result in product(inputs, (*results, self.steps.path)):
+            if _is_within(path, result):
+                raise InputError(f"{path}: this run would replace it. Give another OUT.")
 
     def write_corpus(self, staging: Path, config: Config, splits: Splits) -> None:
-        """For `spacy train`, which needs dev data. A fold gives some that it does not train on."""
+        """Write the config and data for `spacy train`. One fold stands in for missing dev data."""
         train, dev, whole = splits.train, splits.dev, splits.final if splits.refits else []
         if splits.folds and not dev:
             (train, dev), whole = splits.folds[0], splits.train
@@ -87,12 +86,8 @@ class Folder:
         (staging / self.config.name).write_bytes(config_bytes(with_paths(config, self.corpus)))
 
 
-@cache
-def source_digest(package: Path = Path(__file__).parents[2]) -> str:
-    """Of this package's source, which changes more often than its version, and of its libraries."""
-    sources = sorted(file for file in package.rglob("*") if file.suffix in (".py", ".jinja"))
-    libraries = map(version, ("spacy", "thinc", "torch"))
-    return sha256(" ".join([*map(checksum, sources), *libraries]).encode()).hexdigest()
+def _is_within(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
 
 
 def with_paths(config: Config, folder: Path) -> Config:

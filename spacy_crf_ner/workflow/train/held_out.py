@@ -1,6 +1,6 @@
-"""What models make of the text that each was kept from: calibration, a sample and suspects."""
+"""Predictions on held-out text: for calibration, for the score, and to find label errors."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import NamedTuple
@@ -15,19 +15,21 @@ from ...pipeline.loading import find_recogniser
 from ...runtime.errors import InputError
 from ...training.calibration import Calibration, fit_temperature
 from .gold import Text
+from .leakage import MIN_ENTITIES
 from .splits import Split
 
-# A temperature that is fitted on fewer is noise.
-_LEAST_ENTITIES = 20
 
+class HeldOutModel(NamedTuple):
+    """A model that learned from `split.train`, and has not seen `split.scored`."""
 
-class Trial(NamedTuple):
     nlp: Language
     split: Split
 
 
-def calibrate_final(nlp: Language, dev: list[Text], folds: list[Trial]) -> Calibration | None:
-    """On the dev data, or else on the folds' predictions. None if they hold too few entities.
+def fit_on_held_out(
+    nlp: Language, dev: Sequence[Text], folds: Sequence[HeldOutModel]
+) -> Calibration | None:
+    """Fit a temperature on `dev`, or else on out-of-fold predictions. None for too few entities.
 
     Each fold's own model is calibrated on the other folds, so the report's reliability is fair.
     """
@@ -48,32 +50,31 @@ def calibrate_final(nlp: Language, dev: list[Text], folds: list[Trial]) -> Calib
             fit = fit_temperature(chain(*predictions), 1.0, recogniser.spans_key)
     except InputError:
         return None
-    if fit.entities < _LEAST_ENTITIES:
-        return None
-    recogniser.decoder.temperature = fit.temperature
-    return fit
+    return fit if fit.entities >= MIN_ENTITIES else None
 
 
-def pooled_sample(trials: Iterable[Trial], spans_key: str | None, trained_share: float) -> Sample:
+def pooled_sample(
+    models: Iterable[HeldOutModel], spans_key: str | None, trained_share: float
+) -> Sample:
     examples, texts = [], []
-    for nlp, split in trials:
+    for nlp, split in models:
         examples += annotate_examples(nlp, (text.doc for text in split.scored))
         texts += split.scored
     groups, places = [text.group for text in texts], [text.place for text in texts]
     return Sample(examples, spans_key, groups, places, trained_share)
 
 
-def seen_in_training(sample: Sample, splits: list[Split]) -> Callable[[Span], bool]:
-    """For a span of the sample: whether the model that read its Doc had met such an entity."""
+def seen_in_training(sample: Sample, models: Iterable[HeldOutModel]) -> Callable[[Span], bool]:
+    """Tells, for a span of the sample, whether the model that read it was trained on that name."""
     known, examples = {}, iter(sample.examples)
-    for split in splits:
+    for _, split in models:
         seen = was_entity_in((text.doc for text in split.train), sample.spans_key)
         for _, example in zip(split.scored, examples, strict=False):
             known[id(example.predicted)] = known[id(example.reference)] = seen
     return lambda span: known[id(span.doc)](span)
 
 
-def likely_label_errors(folds: list[Trial]) -> list[tuple[str, Suspect]]:
+def likely_label_errors(folds: Sequence[HeldOutModel]) -> list[tuple[str, Suspect]]:
     suspects = [
         (split.scored[suspect.doc].place, suspect)
         for nlp, split in folds

@@ -1,13 +1,14 @@
-"""One run of spaCy's training loop, from a step's config and data to its `model`."""
+"""Jobs: each is one run of spaCy's training loop, from a step's config and data to its `model`."""
 
 import io
 import json
-import sys
 from collections.abc import Callable, Collection
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
+import loky
 from spacy.language import Language
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
@@ -19,21 +20,23 @@ from ...outputs import output_folder
 from ...runtime.errors import InputError
 from ..config_text import config_bytes, set_text
 from ..saving import save_pipeline
-from .folder import Folder, docbin_bytes, training_bytes, with_paths
+from ..workers import run_tasks
+from .folder import docbin_bytes, training_bytes, with_paths
 from .gold import Text
+from .progress import Progress
+from .steps import Steps
 
-READY, PROGRESS, FAULT = "crf-ner is ready", "crf-ner has done: ", "crf-ner stops: "
 _LOGGER = "spacy_crf_ner.progress"
 
 
 def prepare_job(
-    folder: Folder,
+    steps: Steps,
     config: Config,
     texts: list[Text],
     *settings: object,
     labels: Collection[str] = (),
 ) -> Path:
-    """The dev data is empty: the last weights are kept, so no text has a say in stopping.
+    """Write a job's step. Its dev data is empty, since the last weights are the ones kept.
 
     `labels` are those of the whole corpus, since a fold may lack some, or all.
     """
@@ -43,21 +46,34 @@ def prepare_job(
         "train.spacy": training_bytes(texts),
         "dev.spacy": docbin_bytes([]),
     }
-    return folder.step(files, *settings)
+    return steps.add(files, *settings)
 
 
-def run_job(step: Path, gpu_id: int, on_progress: Callable[[float], None]) -> None:
+def run_jobs(
+    steps: list[Path], *, workers: int | None, gpu_id: int, log: Callable[[str], None]
+) -> None:
+    """Train the steps that have no model yet, by default on every core."""
+    waiting = [step for step in steps if not (step / "model").exists()]
+    if len(waiting) < len(steps):
+        log(f"{len(steps) - len(waiting)} of {len(steps)} models are kept from an earlier run.")
+    workers = 1 if gpu_id >= 0 else workers or loky.cpu_count()
+    with Progress(waiting, workers, log) as progress:
+        job = partial(run_job, gpu_id=gpu_id)
+        list(run_tasks(job, waiting, workers=workers, on_progress=progress.update))
+
+
+def run_job(step: Path, gpu_id: int, on_progress: Callable[[Path, float], None]) -> None:
     config = load_config(step / "config.cfg")
     try:
         use_gpu(gpu_id)
         nlp = init_nlp(_with_step_files(config, step), use_gpu=gpu_id)
     except (ValueError, OSError, ImportError) as error:
         raise InputError(f"cannot set up the model: {str(error).strip()}") from None
-    steps = count(1)
+    updates = count(1)
 
     def progress_logger(nlp: Language, *_: Any) -> tuple[Callable[..., None], Callable[[], None]]:
         total = nlp.config["training"]["max_steps"] + 1
-        return lambda _: on_progress(next(steps) / total), lambda: None
+        return lambda _: on_progress(step, next(updates) / total), lambda: None
 
     registry.loggers.register(_LOGGER, func=lambda: progress_logger)
     nlp.config["training"]["logger"] = {"@loggers": _LOGGER}
@@ -77,14 +93,3 @@ def _with_step_files(config: Config, step: Path) -> Config:
         set_text(config, reader, "path", str(step.absolute() / "labels.json"))
         config["initialize"]["components"] = {config["nlp"]["pipeline"][-1]: {"labels": reader}}
     return config
-
-
-def main() -> None:
-    """A worker, which is given a step on each line. If its parent is killed, `print` ends it."""
-    print(f"\n{READY}", flush=True)  # On a line of its own, whatever a library has written.
-    for line in sys.stdin:
-        try:
-            run_job(Path(json.loads(line)), -1, lambda done: print(f"{PROGRESS}{done}", flush=True))
-        except (InputError, OSError) as error:
-            sys.exit(f"{FAULT}{error}")
-        print(f"\n{READY}", flush=True)

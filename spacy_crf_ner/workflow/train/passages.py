@@ -9,15 +9,15 @@ from ...training.annotated_labels import ANNOTATED_LABELS_KEY
 from ...training.lost_spans import add_lost_spans, lost_spans
 
 _SENTENCE_ENDS = frozenset(".!?。！？")
-# A passage that is this much too long stops waiting for the end of a sentence.
-_PATIENCE = 300
+# Once a passage is this many tokens too long, it may end inside a sentence.
+_MAX_OVERRUN = 300
 
 
 def passages(doc: Doc, tokens: int) -> list[Doc]:
-    """Each has at least so many tokens, but for the last."""
+    """Every passage but the last has at least `tokens` tokens."""
     bounds = [0]
     for index, ends_sentence in _cuts(doc):
-        if index - bounds[-1] >= tokens + (0 if ends_sentence else _PATIENCE):
+        if index - bounds[-1] >= tokens + (0 if ends_sentence else _MAX_OVERRUN):
             bounds.append(index)
     if len(bounds) == 1:
         return [doc]
@@ -40,8 +40,8 @@ def _cuts(doc: Doc) -> Iterator[tuple[int, bool]]:
     for before, token in pairwise(doc):
         if token.i not in inside and token.idx not in offsets and not token.is_space:
             is_stop = before.text in _SENTENCE_ENDS and (before.whitespace_ or not before.is_ascii)
-            looks_so = is_stop or "\n" in before.text
-            yield token.i, bool(token.is_sent_start if marks_sentences else looks_so)
+            seems_to_end = is_stop or "\n" in before.text
+            yield token.i, bool(token.is_sent_start if marks_sentences else seems_to_end)
 
 
 def _copy_spans(words: Span, part: Doc) -> None:

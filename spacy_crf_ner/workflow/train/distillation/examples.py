@@ -1,4 +1,4 @@
-"""A teacher's answer as an Example. What the teacher cannot know or is unsure of is unknown."""
+"""A teacher's answer as an Example. What the teacher is unsure of, or cannot know, is masked."""
 
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
@@ -10,73 +10,73 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from ...runtime.annotation.entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
-from ...teachers.answers import Answer
-from ...training.annotated_labels import set_annotated_labels
-from .labels import silence_stretches
+from ....runtime.annotation.entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
+from ....teachers.answers import Answer
+from ....training.annotated_labels import set_annotated_labels
+from .labels import mask_ranges
 
-# A token is masked from this probability on that the teacher's tag is wrong.
-UNSURE = 0.3
+# A token is masked if the teacher's tag for it is at least this likely to be wrong.
+_MASK_FROM = 0.3
 
 
-class _Placed(NamedTuple):
-    start: int  # tokens
+class _TokenSpan(NamedTuple):
+    start: int
     end: int
     label: str
     whole_tokens: bool
 
 
-def taught_example(
-    nlp: Language, answer: Answer, *, complete: bool, speaks_of: Collection[str] | None
+def entity_example(
+    nlp: Language, answer: Answer, *, complete: bool, only_labels: Collection[str] | None
 ) -> Example:
-    """`speaks_of` holds the teacher's labels, if the student has more."""
+    """`only_labels` holds the teacher's labels, if the student has more."""
     reference = nlp.make_doc(answer.text)
     entities, unsure = _on_tokens(reference, answer)
     table = np.zeros((len(reference), 2), np.uint64)
     table[~unsure, 0] = IOB_OUTSIDE if complete else IOB_MISSING
     for first, stop, label, whole_tokens in entities:
-        # Doubt about a neighbour is doubt about where the entity ends.
+        # If the teacher is unsure of a neighbouring token, it is unsure of the boundary.
         if not whole_tokens or unsure[max(0, first - 1) : stop + 1].any():
             table[first:stop] = IOB_MISSING, 0
         else:
             table[first:stop] = IOB_INSIDE, nlp.vocab.strings.add(label)
             table[first, 0] = IOB_BEGIN
     reference.from_array([ENT_IOB, ENT_TYPE], table)  # type: ignore[arg-type]
-    if speaks_of is not None:
-        set_annotated_labels(reference, speaks_of)
+    if only_labels is not None:
+        set_annotated_labels(reference, only_labels)
     return Example(nlp.make_doc(answer.text), reference)
 
 
-def taught_span_example(
+def span_example(
     nlp: Language,
     answer: Answer,
     *,
     spans_key: str,
-    speaks_of: Collection[str],
-    hidden: Mapping[str, Collection[str]],
-    silent_on_some: bool = True,
+    teacher_labels: Collection[str],
+    nested: Mapping[str, Collection[str]],
+    student_has_more_labels: bool,
 ) -> Example:
-    """`hidden` has, for a label, those that the teacher would not report within such a span."""
+    """`nested` maps each label to those that the teacher would not report inside its spans."""
     reference = nlp.make_doc(answer.text)
     entities, unsure = _on_tokens(reference, answer)
     spans = []
-    silences = [(index, index + 1, speaks_of) for index in unsure.nonzero()[0].tolist()]
+    masked = [(index, index + 1, teacher_labels) for index in unsure.nonzero()[0].tolist()]
     for first, stop, label, whole_tokens in entities:
-        # Doubt in the middle is likely about an inner span, and no reason to lose this one.
+        # Only the boundaries count: an unsure token inside is likely about an inner span.
         edges = [*unsure[max(0, first - 1) : first + 1], *unsure[stop - 1 : stop + 1]]
         if whole_tokens and not any(edges):
             spans.append(Span(reference, first, stop, label))
         else:
-            silences.append((first, stop, [label]))
-        silences.append((first, stop, hidden.get(label, ())))
+            masked.append((first, stop, [label]))
+        masked.append((first, stop, nested.get(label, ())))
     reference.spans[spans_key] = spans
-    if silent_on_some:
-        set_annotated_labels(reference, speaks_of)
-    silence_stretches(reference, silences, speaks_of)
+    if student_has_more_labels:
+        set_annotated_labels(reference, teacher_labels)
+    mask_ranges(reference, masked, teacher_labels)
     return Example(nlp.make_doc(answer.text), reference)
 
 
-def _on_tokens(doc: Doc, answer: Answer) -> tuple[list[_Placed], np.ndarray]:
+def _on_tokens(doc: Doc, answer: Answer) -> tuple[list[_TokenSpan], np.ndarray]:
     """The entities, and whether the teacher is unsure of each token."""
     starts, lengths = doc.to_array([IDX, LENGTH]).astype(np.int64).T
     ends = starts + lengths
@@ -85,20 +85,20 @@ def _on_tokens(doc: Doc, answer: Answer) -> tuple[list[_Placed], np.ndarray]:
         return int(ends.searchsorted(left, "right")), int(starts.searchsorted(right))
 
     unsure = np.zeros(len(doc), bool)
-    for left, right, doubt in answer.doubts:
-        if doubt >= UNSURE:
+    for left, right, error_probability in answer.doubts:
+        if error_probability >= _MASK_FROM:
             unsure[slice(*tokens(left, right))] = True
     entities = []
     for left, right, label in answer.entities:
         first, stop = tokens(left, right)
         if first < stop:
             rest = answer.text[starts[first] : left] + answer.text[right : ends[stop - 1]]
-            entities.append(_Placed(first, stop, label, whole_tokens=not rest.strip()))
+            entities.append(_TokenSpan(first, stop, label, whole_tokens=not rest.strip()))
     return entities, unsure
 
 
-def scored_doc(vocab: Vocab, answer: Answer, spans_key: str | None) -> Doc:
-    """With a token for each character, so that an entity is judged on exactly its own."""
+def character_doc(vocab: Vocab, answer: Answer, spans_key: str | None) -> Doc:
+    """The answer as a Doc with a token for each character, so that any offsets can be scored."""
     doc = Doc(vocab, words=list(answer.text), spaces=[False] * len(answer.text))
     spans = [Span(doc, *entity) for entity in answer.entities]
     if spans_key is None:

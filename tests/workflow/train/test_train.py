@@ -4,24 +4,26 @@ import json
 import re
 import shutil
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 import spacy
 import srsly
 from spacy.cli.train import train as spacy_train
+from spacy.language import Language
 
 from spacy_crf_ner.data import read_docs
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.workflow import presets
-from spacy_crf_ner.workflow.distil import student
-from spacy_crf_ner.workflow.train import folder, job, train
+from spacy_crf_ner.workflow.train import job, steps, train
 from tests import toy
 from tests.model.test_encoders import tiny_transformer_pipeline
 from tests.workflow.test_export import wheel_metadata
 from tests.workflow.test_saving import ODD_NAME, PRIVATE, SECRETS, files_with
 
 QUICK = {"lang": "en", "steps": 30, "workers": 1}
+ONE = "--workers", 1
 
 
 def record(marked):
@@ -91,11 +93,11 @@ def stop_after(monkeypatch):
     """Allows so many more models to be trained."""
     allowed, run_job = [], job.run_job
 
-    def counted(*arguments):
+    def counted(*arguments, **options):
         if not allowed:
             raise KeyboardInterrupt
         allowed.pop()
-        run_job(*arguments)
+        run_job(*arguments, **options)
 
     monkeypatch.setattr(job, "run_job", counted)
     return lambda models: allowed.extend(range(models))
@@ -110,8 +112,8 @@ def finished(records, tmp_path_factory):
 
 def test_each_text_is_scored_by_a_model_that_never_saw_it_or_a_copy(finished, records):
     result, _, log = finished
-    steps = result.model.parent.glob(".steps/*/train.spacy")
-    seen = {path.with_name("model"): set(map(str.lower, texts_of(path))) for path in steps}
+    files = result.model.parent.glob(".steps/*/train.spacy")
+    seen = {path.with_name("model"): set(map(str.lower, texts_of(path))) for path in files}
     assert sorted(map(len, seen.values())) == pytest.approx([32, 32, 32, 48], abs=1)
     found = [None] * len(records)
     for model, texts in seen.items():
@@ -126,7 +128,8 @@ def test_each_text_is_scored_by_a_model_that_never_saw_it_or_a_copy(finished, re
     assert 0.5 < low < scores["ents_f"] == pytest.approx(f1(found, records))
     assert scores["ents_f"] < high < 1
     assert (scores["split"], scores["ents_gold"]) == ("cross-validation", 101)
-    assert "pass --preset spans" in log
+    assert 'pass `preset="spans"`' in log
+    assert not any("preset" in caveat for caveat in scores["caveats"])
 
 
 def test_the_report_the_model_and_the_wheel_name_the_same_score(finished):
@@ -156,7 +159,7 @@ def test_a_finished_or_foreign_folder_is_left_alone(finished, tmp_path):
     (tmp_path / "config.cfg").write_text("mine")
     for source, out, force, message in (
         (data, result.model.parent, False, "finished run"),
-        (data, tmp_path, False, "did not make it"),
+        (data, tmp_path, False, "exists already"),
         (result.model.with_name("corpus") / "all.spacy", result.model.parent, True, "replace it"),
         (tmp_path, tmp_path / "out", True, "part of the input"),
     ):
@@ -182,7 +185,7 @@ def test_it_resumes_but_reuses_nothing_that_has_changed(records, tmp_path, stop_
     with pytest.raises(KeyboardInterrupt):
         train(data, out, **{**options, "steps": 2}, force=True)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(folder, "source_digest", lambda: "other code")
+        patch.setattr(steps, "source_digest", lambda: "other code")
         train(data, out, **options, force=True)
     changed = [{**records[3], "label": records[3]["label"][:1]}, *records[4:9]]
     with pytest.raises(KeyboardInterrupt):
@@ -194,7 +197,7 @@ def test_any_change_of_the_source_changes_its_digest(tmp_path):
     for name in "ab":
         (tmp_path / name / "network").mkdir(parents=True)
         (tmp_path / name / "network/module.py").write_text(name)
-    assert folder.source_digest(tmp_path / "a") != folder.source_digest(tmp_path / "b")
+    assert steps.source_digest(tmp_path / "a") != steps.source_digest(tmp_path / "b")
 
 
 def test_a_run_that_finishes_first_is_not_replaced_by_a_slower_one(finished, tmp_path, stop_after):
@@ -275,7 +278,7 @@ def test_a_test_file_gives_the_headline_and_is_kept_out_of_training(cli, records
     score = f1(predicted("out/model", [one["text"] for one in test]), test)
     assert (scores["split"], scores["ents_f"]) == ("test", pytest.approx(score))
     for said in (output, " ".join(scores["caveats"]), page_text(Path("out/report.html"))):
-        assert "10 training documents stand in the test data too" in said
+        assert "10 training documents are in the test data too" in said
         assert "test documents have near-duplicates in the training data" in said
     assert re.search(rf"F1 {100 * score:.1f} \(95% interval .*\n  from 10 test documents", output)
     kept_out = {one["text"].lower() for one in [*test, *files["dev"]]}
@@ -292,7 +295,7 @@ def test_every_annotated_span_counts_after_convert_too(cli, finished, records, o
     data = write(Path("data.jsonl"), records)
     cli("convert", data, "data.spacy", "--lang", "en", *options.split())
     other = write(Path("other.jsonl"), [record(f"[Eve|PER] came {n} times .") for n in range(9)])
-    output = cli(*f"train {other} out -l en --steps 1 --folds 0 --test data.spacy".split())
+    output = cli(*f"train {other} out -l en --steps 1 --folds 0 --test data.spacy".split(), *ONE)
     assert srsly.read_json("out/scores.json")["ents_gold"] == 101
     assert "Only the dev or test data has LOC" in output
     if not options:
@@ -352,7 +355,7 @@ def test_one_japanese_document_is_cut_into_passages(tmp_path):
         (toy.MARKED[:3], "--folds 4", "at most 3 parts"),
         (toy.MARKED[:3], "--folds 1", "2 or more"),
         (toy.MARKED[:3], "--curve", "too few documents"),
-        (toy.MARKED[:3], "--test data.jsonl", "stands in the dev or test data"),
+        (toy.MARKED[:3], "--test data.jsonl", "is in the dev or test data"),
         (toy.MARKED[:3], "--dev none.jsonl", "no such file"),
         (toy.MARKED[:3], "--preset vectors --lang sl", "spacy download sl_core_news_lg"),
         (toy.MARKED[:3], "--name a-b", "--name takes"),
@@ -372,45 +375,49 @@ def test_an_encoder_is_fine_tuned_and_teaches_with_the_test_text_kept_out(
 ):
     tiny_transformer_pipeline(tmp_path / "encoder", 0)
     encoder = (tmp_path / "encoder").rename(tmp_path / ODD_NAME)
-    taught, learn = [], student.Student.train
+    read, update = defaultdict(set), Language.update
 
-    def spy(self, text, to_example, gold, **options):
-        taught.append({*(passage.text for passage in text), *(doc.text for doc in gold)})
-        learn(self, text, to_example, gold, **{**options, "steps": 1})
+    def spy(nlp, examples, *arguments, **options):
+        if "transformer" not in nlp.pipe_names:
+            read[nlp].update(example.text for example in examples)
+        return update(nlp, examples, *arguments, **options)
 
-    monkeypatch.setattr(student.Student, "train", spy)
-    monkeypatch.setattr("spacy_crf_ner.workflow.distil.trial._SECONDS", 0)
+    monkeypatch.setattr(Language, "update", spy)
     raw = write(tmp_path / "raw.jsonl", [{"text": text} for text in toy.TEXTS])
     data, out = write(tmp_path / "data.jsonl", records[10:30]), tmp_path / "out"
     result = train(data, out, **{**QUICK, "steps": 15}, text=raw, teacher=encoder)
     test = set(texts_of(out / "corpus/test.spacy"))
     assert (result.scores["split"], len(test)) == ("test", 4)
-    assert set(toy.TEXTS) - taught[0] == test | set(texts_of(out / "corpus/dev.spacy"))
-    assert taught[1] >= {one["text"] for one in records[10:30]}
+    scored, final = read.values()
+    assert set(toy.TEXTS) - scored == test | set(texts_of(out / "corpus/dev.spacy"))
+    assert final >= {one["text"] for one in records[10:30]}
     # A teacher and a student without the test texts, and then a pair that learn from everything.
-    steps = sorted(map(texts_of, out.glob(".steps/*/train.spacy")), key=len)
-    assert [(len(texts), len(test.intersection(texts))) for texts in steps] == [
+    learned = sorted(map(texts_of, out.glob(".steps/*/train.spacy")), key=len)
+    assert [(len(texts), len(test.intersection(texts))) for texts in learned] == [
         *[(14, 0)] * 2,
         *[(20, 4)] * 2,
     ]
     assert spacy.load(result.model).pipe_names == ["crf_ner"]
 
 
-def test_a_label_that_only_the_teacher_has_is_not_scored(records, tmp_path, monkeypatch):
-    monkeypatch.setattr("spacy_crf_ner.workflow.distil.trial._SECONDS", 0)
+def test_a_label_that_only_the_teacher_has_is_not_scored(records, tmp_path):
     (terms := tmp_path / "terms.csv").write_text("moved,VERB\nLyon,LOC\n")
-    raw = write(tmp_path / "raw.jsonl", [{"text": f"Cy moved to Lyon {n} ."} for n in range(9)])
+    raw = write(tmp_path / "raw.jsonl", [{"body": f"Cy moved to Lyon {n} ."} for n in range(9)])
     data, test = (
         write(tmp_path / "a.jsonl", records[3:9]),
         write(tmp_path / "b.jsonl", records[9:15]),
     )
-    options = {"test": test, "text": raw, "teacher": terms, "log": (lines := []).append}
+    options = {"test": test, "text": raw, "text_key": "body", "teacher": terms}
     result = train(data, tmp_path / "out", **QUICK, **options)
-    assert any("was made from these documents" in line for line in lines)
+    assert any("was made from these documents" in line for line in result.scores["caveats"])
     found = predicted(result.model, [one["text"] for one in records[9:15]])
     judged = [[span for span in spans if span[2] != "VERB"] for spans in found]
     assert found != judged
     assert result.scores["ents_f"] == pytest.approx(f1(judged, records[9:15])) != 0
+    lyons = [
+        [[*m.span(), "LOC"] for m in re.finditer("Lyon", one["text"])] for one in records[9:15]
+    ]
+    assert result.scores["teacher"]["score"]["f"] == pytest.approx(f1(lyons, records[9:15])) != 0
 
 
 def test_a_model_that_no_wheel_can_hold_is_still_saved_and_scored(records, tmp_path, monkeypatch):
@@ -420,7 +427,53 @@ def test_a_model_that_no_wheel_can_hold_is_still_saved_and_scored(records, tmp_p
     )
     data, lines = write(tmp_path / "data.jsonl", records[:5]), []
     result = train(
-        data, tmp_path / "out", lang="en", steps=1, preset="transformer", log=lines.append
+        data,
+        tmp_path / "out",
+        lang="en",
+        steps=1,
+        workers=1,
+        preset="transformer",
+        log=lines.append,
     )
     assert (result.wheel, result.scores["split"]) == (None, "test")
     assert any("No wheel" in line for line in lines)
+
+
+def test_near_duplicates_of_training_texts_are_kept_out_of_the_score(cli, records):
+    names = [f"[{name}|PER]" for name in toy.PEOPLE]
+    ticket = "Ticket {}: the account of {} is locked , please reset the password ."
+    tickets = [record(ticket.format(n, names[n % 4])) for n in range(12)]
+    others = [record(f"{a} saw {b}") for a in names for b in names]
+    write("data.jsonl", [*records[3:9], *tickets[:8]])
+    write("test.jsonl", test := [*others, *tickets[8:]])
+    output = cli(
+        *[
+            "train",
+            "data.jsonl",
+            "out",
+            "-l",
+            "en",
+            "--test",
+            "test.jsonl",
+            "--steps",
+            "20",
+            "--folds",
+            "0",
+        ],
+        *ONE,
+    )
+    scores = srsly.read_json("out/scores.json")
+    found = predicted("out/model", [one["text"] for one in test])
+    assert scores["ents_f"] == pytest.approx(f1(found[: len(others)], others))
+    assert scores["with_near_duplicates"]["f"] == pytest.approx(f1(found, test))
+    assert (scores["ents_gold"], scores["with_near_duplicates"]["gold"]) == (32, 36)
+    assert f"with the near-duplicates of training texts, F1 {100 * f1(found, test):.1f}" in output
+    assert len(texts_of(Path("out/corpus/test.spacy"))) == len(test)
+
+
+def test_workers_train_the_same_models_as_one_process(finished, tmp_path):
+    result, data, _ = finished
+    in_workers = train(data, tmp_path / "out", **{**QUICK, "workers": 2})
+    assert in_workers.scores["ents_f"] == result.scores["ents_f"]
+    weights = [run.model / "crf_ner/model" for run in (result, in_workers)]
+    assert weights[0].read_bytes() == weights[1].read_bytes()

@@ -13,6 +13,7 @@ from spacy.training.loop import train
 from thinc.api import Config
 
 from spacy_crf_ner import set_annotated_labels
+from spacy_crf_ner.workflow.plan import plan_student
 from spacy_crf_ner.workflow.presets import render_config
 from tests import toy
 
@@ -205,3 +206,29 @@ def test_init_with_a_source_teaches_a_new_label(cli, tmp_path, model_path):
     nlp = run(spacy.util.load_config("more.cfg", overrides=paths), tmp_path / "out")
     found = toy.entities(nlp("Chloe moved to Oslo in 1971 ."))
     assert found == [("Chloe", "PER"), ("Oslo", "LOC"), ("1971", "DATE")]
+
+
+def student_plan(pseudo_tokens, gold_tokens, device="cpu"):
+    config = spacy.util.load_config_from_str(render_config("en"))
+    config["initialize"]["after_init"]["device"] = device
+    nlp = spacy.util.load_model_from_config(config, auto_fill=True)
+    plan = plan_student(nlp, pseudo_tokens, gold_tokens, None)
+    return plan, nlp.config["training"]["optimizer"]["learn_rate"]
+
+
+@pytest.mark.parametrize(
+    ("pseudo_tokens", "gold_tokens"), [(500, 0), (10**6, 10**4), (10**8, 10**5), (10, 10**5)]
+)
+def test_a_student_reads_all_of_the_text_and_the_gold_many_times(pseudo_tokens, gold_tokens):
+    plan, rate = student_plan(pseudo_tokens, gold_tokens)
+    tokens = plan.steps * plan.batch_tokens
+    assert tokens * (1 - plan.gold_share) >= pseudo_tokens
+    assert tokens * plan.gold_share >= 15.9 * gold_tokens
+    assert rate["total_steps"] == plan.steps
+
+
+def test_on_a_gpu_a_student_gets_fewer_and_larger_batches_at_a_higher_rate():
+    (cpu, cpu_rate), (gpu, gpu_rate) = (student_plan(10**8, 0, on) for on in ("cpu", "gpu"))
+    assert gpu.batch_tokens == 6 * cpu.batch_tokens
+    assert gpu.steps == pytest.approx(cpu.steps / 6, abs=1)
+    assert gpu_rate["peak_rate"] > cpu_rate["peak_rate"]

@@ -8,21 +8,21 @@ from spacy_crf_ner import set_annotated_labels
 from spacy_crf_ner.training.annotated_labels import partly_annotated_segments
 from spacy_crf_ner.training.lost_spans import add_lost_spans, lost_spans
 from spacy_crf_ner.workflow.train import splits
-from spacy_crf_ner.workflow.train.gold import Text
-from spacy_crf_ner.workflow.train.groups import grouped
-from spacy_crf_ner.workflow.train.overlap import kept_apart
+from spacy_crf_ner.workflow.train.gold import Gold, Text
+from spacy_crf_ner.workflow.train.leakage import remove_leakage
 from spacy_crf_ner.workflow.train.passages import passages
+from spacy_crf_ner.workflow.train.run_log import RunLog
 
 VOCAB = spacy.blank("xx").vocab
 
 
 def texts(names):
     docs = (Doc(VOCAB, [str(name), "came"], ents=["B-PER", "O"]) for name in names)
-    return grouped([Text(doc, "") for doc in docs], print, print)
+    return splits.grouped([Text(doc, "") for doc in docs], RunLog(print))
 
 
-def split(data, **options):
-    return splits.make_splits(data, [], [], **{"folds": None, **options}, spans_key=None)
+def split(data):
+    return splits.split_data(Gold(data, [], []), folds=None, spans_key=None)
 
 
 def names(part):
@@ -54,10 +54,10 @@ def test_a_test_text_is_kept_out_of_training_however_each_side_is_cut():
 
     data = [story(0, 1, 2, 3), story(1, 2), story(2, 1, 2), story(3, 1)]
     test = [story(0, 2), story(1, 1, 2, 3), story(2, 1, 2), story(3, 2)]
-    assert kept_apart(data, [], test, None, print) == [data[3:], [], test]
+    assert remove_leakage(Gold(data, [], test), None, RunLog(print)) == (data[3:], [], test)
     # A disclaimer that every document has is not scored, and does not cost the whole corpus.
     data, test = [story(0, 1, n) for n in range(2, 7)], [story(0, 1), story(9, 9)]
-    assert kept_apart(data, [], test, None, print) == [data, [], test[1:]]
+    assert remove_leakage(Gold(data, [], test), None, RunLog(print)) == (data, [], test[1:])
 
 
 def test_passages_keep_every_kind_of_annotation():

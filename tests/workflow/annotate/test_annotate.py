@@ -2,6 +2,7 @@ import errno
 import gzip
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -64,14 +65,14 @@ def test_records_keep_their_fields_and_gain_entities(cli, model_path, trained):
     )
 
 
-@pytest.mark.parametrize("workers", [1, 2])
-def test_a_folder_comes_out_in_order_in_parts(cli, model_path, workers):
+def test_a_folder_comes_out_in_order_in_parts_from_spawned_workers(cli, model_path):
     Path("in/b").mkdir(parents=True)
     Path("in/a.jsonl.gz").write_bytes(gzip.compress(jsonl(25)))
     Path("in/b/c.jsonl").write_bytes(b"\n" + jsonl(7, first=25).rstrip())
     Path("in/d.txt").write_text("Chloe moved\n\nto Lyon\n")
     Path("in/picture.png").write_bytes(b"")
-    output = cli("annotate", model_path, "in", "in/out", "--part-size", 10, "--workers", workers)
+    options = "--part-size 10 --document-per line --workers 2"
+    output = cli("annotate", model_path, "in", "in/out", *options.split())
     assert "34 records in 4 parts" in output
     assert "picture.png" in output
     assert [record["id"] for record in read("in/out")] == [*range(32), "d.txt:1", "d.txt:3"]
@@ -144,7 +145,7 @@ def test_a_full_disk_spoils_nothing(cli, model_path, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(os, "fsync", sync_until_full)
         assert "No space left on device" in cli(*command, status=1)
-    assert sorted(path.name for path in Path("out").iterdir()) == [".state", "part-00000.jsonl"]
+    assert [path.name for path in Path("out").glob("*part*")] == ["part-00000.jsonl"]
     assert "(2 written now)" in cli(*command)
     assert [record["id"] for record in read("out")] == list(range(30))
 
@@ -243,7 +244,7 @@ def test_texts_that_would_stall_the_tokenizer_are_set_aside(cli, model_path):
     first, second = read("out", "failures.jsonl")
     assert (first["line"], second["line"]) == (2, 3)
     assert "stall spaCy's tokenizer" in first["cause"]
-    assert "60,000 characters from offset 4" in second["cause"]
+    assert re.search("from offset 4 .* 30,000 punctuation marks", second["cause"])
     assert "in.txt:3: this text would stall" in cli("suggest", model_path, "in.txt", "t", status=3)
 
 
@@ -256,3 +257,13 @@ def test_no_output_goes_into_the_model(cli, nlp):
         for output in ("model/new/out", "link/out"):
             assert "inside the model's folder" in cli(command, "model", data, output, status=1)
     assert set(Path("model").rglob("*")) == before
+
+
+def test_a_term_list_serves_as_the_model(cli):
+    Path("terms.csv").write_text("東京,LOC", "utf-8")
+    Path("in.txt").write_text("明日東京へ行く", "utf-8")
+    cli("annotate", "terms.csv", "in.txt", "out", "--lang", "ja")
+    assert [(e["start"], e["end"], e["label"]) for e in read("out")[0]["entities"]] == [
+        (2, 4, "LOC")
+    ]
+    assert "another model" in cli("annotate", "terms.csv", "in.txt", "out", status=1)

@@ -2,8 +2,11 @@ import gzip
 import inspect
 import json
 import re
+import sys
+from collections import Counter
 from itertools import product
 from pathlib import Path
+from unittest.mock import Mock, patch
 
 import numpy as np
 import pytest
@@ -15,18 +18,18 @@ from typer.main import get_command
 from spacy_crf_ner.cli import app
 from spacy_crf_ner.languages import blank_pipeline
 from spacy_crf_ner.pipeline import ner
-from spacy_crf_ner.teachers.answers import Answer, AnswerLines, ask
 from spacy_crf_ner.training import word_counts
-from spacy_crf_ner.training.annotated_labels import partly_annotated_segments
 from spacy_crf_ner.workflow import presets
 from spacy_crf_ner.workflow.annotate import stream_runner
-from spacy_crf_ner.workflow.distil import distil, student, taught_text
-from spacy_crf_ner.workflow.distil.examples import taught_example, taught_span_example
+from spacy_crf_ner.workflow.distil import distil
 from spacy_crf_ner.workflow.presets import render_config
 from spacy_crf_ner.workflow.saving import save_pipeline
+from spacy_crf_ner.workflow.train.distillation import student
 from tests import nested, toy
 from tests.model.test_subwords import save_model
+from tests.workflow.test_export import wheel_metadata
 from tests.workflow.test_saving import SECRETS, files_with
+from tests.workflow.train.test_train import page_text
 
 ASKED = []
 NAMES = {**dict.fromkeys(toy.PEOPLE, "PERSON"), **dict.fromkeys(toy.PLACES, "LOC"), "nobody": "X"}
@@ -50,6 +53,7 @@ def files(cli, monkeypatch):
         return re.sub(r"(hidden|word)_width = \d+", r"\1_width = 20", config)
 
     monkeypatch.setattr(presets, "render_config", small)
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)  # The charts are slow to draw.
     nlp = spacy.blank("xx")
     nlp.add_pipe("a_service")
     nlp.to_disk("service")
@@ -78,8 +82,10 @@ def test_the_student_matches_its_teacher_on_dev_texts_that_it_never_saw(run, mod
     assert re.search(r"Dev F1 +100.0 +100.0", output)
     assert re.search(r"Tokens a second +[1-9][\d,]+ +[1-9][\d,]+", output)
     pipe = spacy.load("out/model").get_pipe("crf_ner")
-    assert f"Calibrated on the dev data: temperature {pipe._temperature}" in output
+    assert f"Temperature {pipe.decoder.temperature}, fitted on 20 dev entities" in output
     assert pipe.decoder.temperature != 1
+    assert "F1 100.00 (dev)" in page_text(Path("out/report.html"))
+    assert "on the dev split" in wheel_metadata(next(Path("out").glob("en_out-*.whl")))
 
 
 def test_with_no_dev_it_reports_agreement_and_maps_and_drops_labels(run):
@@ -88,7 +94,9 @@ def test_with_no_dev_it_reports_agreement_and_maps_and_drops_labels(run):
     assert "Dev" not in output
     assert "stand in for dev data: 3\n" in output
     assert "held-out data: 3\n" in output
-    assert "judged on only 6 entities" in output
+    assert "is not accuracy, with 6 entities" in output
+    assert "which is not accuracy" in page_text(Path("out/report.html"))
+    assert "which is not accuracy" in wheel_metadata(next(Path("out").glob("*.whl")))
     assert entities("In Oslo , nobody knew Chloe well .") == [("Oslo", "LOC"), ("Chloe", "PER")]
 
 
@@ -98,7 +106,7 @@ def test_each_side_teaches_the_labels_that_the_other_lacks(run):
     gold, dev = toy.save("gold.spacy", people[::3]), toy.save("dev.spacy", people[1::9])
     options = "--drop", "PERSON", "--drop", "X", "--train", gold, "--dev", dev
     output = run("service", *options, steps=100)
-    assert "only the teacher has LOC, and only the gold has PER" in output
+    assert "Only the teacher has LOC, and only the gold has PER" in output
     assert re.search(r"Dev F1 +0.0 +100.0", output)
     nlp = spacy.load("out/model")
     for example in toy.examples(nlp):
@@ -177,11 +185,13 @@ def a_service_of_spans(doc):
     return doc
 
 
-@pytest.mark.filterwarnings("ignore:.*(says that it sets|which is max_depth)")
+@pytest.mark.filterwarnings("ignore:.*says that it sets")
 @pytest.mark.parametrize(("factory", "key"), [("a_service_of_spans", "mine"), ("spancat", "sc")])
 def test_the_student_writes_the_group_of_any_teacher(run, factory, key):
     teacher = spacy.blank("en")
-    pipe = teacher.add_pipe(factory, config={"threshold": 0.0} if factory == "spancat" else {})
+    # It marks every span of seven tokens, which only one text has.
+    config = {"threshold": 0.0, "suggester": {"@misc": "spacy.ngram_suggester.v1", "sizes": [7]}}
+    pipe = teacher.add_pipe(factory, config=config if factory == "spancat" else {})
     if factory == "spancat":
         list(map(pipe.add_label, "AB"))
         teacher.initialize()
@@ -210,16 +220,16 @@ def test_answers_are_paid_for_once_and_never_outlive_a_change(run):
     assert asked() == set(toy.TEXTS)
 
 
-def test_a_changed_list_is_read_again_by_workers(run):
+def test_a_changed_list_is_read_again(run):
     for label in ("CITY", "TOWN"):
         Path("terms.csv").write_text(f"Lyon,{label}")
-        assert f"found: {label} 12" in run("terms.csv", "--workers", 2, "--part-size", 20, "-F")
+        assert f"found: {label} 12" in run("terms.csv", "--part-size", 20, "-F")
 
 
 def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
     Path("raw.txt").write_text("\n".join(["boom", *toy.TEXTS]))
     output = run("service", status=3)
-    failures = Path(output.rpartition("missed: 1, in ")[2].strip())
+    (failures,) = map(Path, re.findall(r"\S+failures.jsonl", output))
     assert str(failures) in output.partition("Training for")[0]
     assert json.loads(failures.read_text())["line"] == 1
     assert spacy.load("out/model").get_pipe("crf_ner").labels == ("LOC", "PERSON", "X")
@@ -234,16 +244,15 @@ def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
         ("in.txt", "boom", "service in.txt out", "fails on every text"),
         ("t.jsonl", '{"label": "A"}', "t.jsonl raw.txt out", "t.jsonl:1: expected"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --map GPE=LOC", "the teacher's labels are LOC"),
-        ("t.csv", "Lyon,LOC", "t.csv raw.txt out --map LOC=O", "use --drop LOC"),
+        ("t.csv", "Lyon,LOC", "t.csv raw.txt out --map LOC=O", "pass it as --drop"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --drop LOC", "leaves none"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --coverage 60", "below 1"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --preset spans", "cannot learn from positives"),
         ("a", "", "service raw.txt out --spans-key a --coverage .5", "takes no --coverage"),
-        ("a", "", "service raw.txt out --preset spans --dev dev.spacy", "convert --spans-key sc"),
         ("g.spacy", "", "service raw.txt out --train g.spacy", "g.spacy: damaged"),
         ("out/model/mine", "", "service raw.txt out", "pass --force"),
-        ("out/model/t.csv", "Lyon,LOC", "out/model/t.csv raw.txt out", "the student will replace"),
-        ("in/a.txt", "Lyon", "service in in/out", "inside the input"),
+        ("out/model/t.csv", "Lyon,LOC", "out/model/t.csv raw.txt out", "this run would replace it"),
+        ("in/a.txt", "Lyon", "service in in/out", "part of the input"),
         ("a", "", "service raw.txt service", "inside the model's folder"),
         ("a", "", "service raw.txt out --preset vectors", "no word vectors for xx"),
     ],
@@ -268,9 +277,9 @@ def test_it_warns_of_gold_with_no_outside_and_of_a_student_that_finds_nothing(ru
     doc.set_ents([Span(doc, 0, 1, "OTHER")], default="missing")
     DocBin(docs=[doc]).to_disk("marked.spacy")
     output = run("service", "--dev", "marked.spacy")
-    assert "marked.spacy marks no token as outside" in output
+    assert "marked.spacy marks almost no word as O" in output
     assert "the student finds none of the entities" in output
-    assert "as outside" not in run("service", "--dev", "dev.spacy", "--force")
+    assert "no word as O" not in run("service", "--dev", "dev.spacy", "--force")
 
 
 def test_it_stops_if_there_is_nothing_to_learn(run):
@@ -294,7 +303,7 @@ def test_neither_the_vocabulary_nor_the_lexicon_grows_with_the_text(run, monkeyp
         strings.extend(nlp.vocab.strings)
         save_pipeline(nlp, folder)
 
-    monkeypatch.setattr("spacy_crf_ner.workflow.distil.run.save_pipeline", spy)
+    monkeypatch.setattr("spacy_crf_ner.workflow.train.distillation.distiller.save_pipeline", spy)
     run("service", "--dev", "dev.spacy", steps=30)
     nlp = spacy.load("out/model")
     assert 0 < sum(bool(re.fullmatch("[a-e]{4}", string)) for string in strings) < 200
@@ -329,130 +338,6 @@ def test_the_function_has_the_commands_options():
     assert options == set(inspect.signature(distil).parameters) - {"log", "exclude"}
 
 
-def tags(answer, complete=True):
-    example = taught_example(blank_pipeline("en"), answer, complete=complete, speaks_of=None)
-    return "".join(token.ent_iob_ or "-" for token in example.reference)
-
-
-def test_what_the_teacher_is_unsure_of_or_cuts_otherwise_is_unknown():
-    text, ada, lyon = "So Ada Brook saw old Lyonnais men", (3, 12, "PER"), (21, 25, "LOC")
-    assert tags(Answer(text, [ada], [(3, 6, 0.1)])) == "OBIOOOO"
-    assert tags(Answer(text, [ada], []), complete=False) == "-BI----"
-    assert tags(Answer(text, [ada, lyon], [])) == "OBIOO-O"
-    assert tags(Answer(text, [ada], [(7, 12, 0.4), (30, 33, 0.4)])) == "O--OOO-"
-    assert tags(Answer(text, [ada], [(13, 16, 0.4)])) == "O---OOO"
-
-
-def test_doubt_within_a_span_costs_only_the_inner_one():
-    text = "So Bank of Lyon and Sons saw Lyonnais men"
-    entities = [(3, 24, "ORG"), (11, 15, "LOC"), (29, 33, "LOC")]
-    reference = taught_span_example(
-        blank_pipeline("en"),
-        Answer(text, entities, [(11, 15, 0.4)]),
-        spans_key="sc",
-        speaks_of={"ORG", "LOC", "PER"},
-        hidden={"ORG": {"PER"}},
-    ).reference
-    assert nested.spans(reference) == [(1, 6, "ORG")]
-    assert partly_annotated_segments(reference) == {
-        (0, 9): {"ORG", "LOC", "PER"},
-        (1, 6): {"ORG", "LOC"},
-        (3, 4): set(),
-        (7, 8): {"ORG", "PER"},
-    }
-
-
-def test_our_own_model_gives_its_doubts_and_later_components_have_their_say(nlp):
-    nlp.add_pipe("entity_ruler").add_patterns([{"label": "VERB", "pattern": "moved"}])
-    sure, odd = ask(nlp, [toy.TEXTS[0], "<b>Zq</b> Lyon Ada Delhi Xx Brook"])
-    assert sure == (toy.TEXTS[0], [(0, 9, "PER"), (10, 15, "VERB"), (19, 23, "LOC")], [])
-    assert odd.doubts
-    assert {(a, b) for a, b, _ in odd.doubts} <= {(t.idx, t.idx + len(t)) for t in nlp(odd.text)}
-
-
-def taught(*parts):
-    for index, texts in enumerate(parts):
-        found = [[(*m.span(), "LOC") for m in re.finditer("Lyon", text)] for text in texts]
-        lines = [
-            json.dumps(Answer(*pair, [])._asdict()) + "\n"
-            for pair in zip(texts, found, strict=True)
-        ]
-        AnswerLines().write(map(str.encode, lines), Path(f"part{index}"))
-    return taught_text.TaughtText([Path(f"part{n}") for n in range(len(parts))], lambda a: a)
-
-
-def test_long_texts_are_cut_into_passages_and_nothing_is_lost():
-    text = "We saw Lyon. " * 400 + "in Lyon " * 700 + "x" * 3000 + " Lyon"
-    passages = list(taught([text]))
-    assert "".join(passage.text for passage in passages) == text
-    assert max(len(passage.text) for passage in passages) <= 2000
-    assert [p.text[start:end] for p in passages for start, end, _ in p.entities] == ["Lyon"] * 1101
-    assert Answer("in New Delhi", [(3, 12, "LOC")], []).cut(7, 12) == ("Delhi", [], [(0, 5, 1.0)])
-
-
-def test_dev_text_is_left_out_whether_it_came_as_sentences_or_as_documents():
-    one, two = (
-        "The first of the dev sentences lies in Lyon.",
-        "The second is part of a whole document.",
-    )
-    text = taught([f"Before Lyon. {one} After Lyon.", two, "SHORT  ONE .", "Yes."])
-    text.leave_out([one.replace(".", " ."), f"Yes. {two} No.", "Short one."])
-    assert list(text) == [
-        ("Before Lyon. ", [(7, 11, "LOC")], []),
-        ("After Lyon.", [(6, 10, "LOC")], []),
-        ("Yes.", [], []),
-    ]
-    assert text.overlaps == 3
-
-
-def test_a_headline_with_no_full_stop_does_not_hide_dev_text():
-    headline, lead = (
-        "Lyon wins the cup for the third time running",
-        "It was never in doubt, said the coach.",
-    )
-    for raw, dev in ([f"{headline} {lead}"], [lead]), ([headline, lead], [f"{headline} {lead}"]):
-        text = taught([*raw, "Rain in Lyon."])
-        text.leave_out(dev)
-        assert [passage.text for passage in text] == ["Rain in Lyon."]
-
-
-@pytest.mark.parametrize("frame", ['"{}." He left.', "{} Rain fell on.", "<p>{}</p><p>Rain.</p>"])
-def test_dev_text_is_left_out_wherever_it_stands_in_a_sentence(frame):
-    dev = "Lyon wins the cup for the third time running"
-    text = taught([f"Before Lyon. {frame.format(dev)} After Lyon."])
-    text.leave_out([dev])
-    kept = "".join(passage.text for passage in text)
-    assert kept.startswith("Before Lyon.")
-    assert "cup" not in kept
-
-
-def test_shuffling_holds_only_its_buffer(monkeypatch):
-    monkeypatch.setattr(taught_text, "_SHUFFLED_CHARACTERS", 100)
-    texts = [f"text {number:03}" for number in range(200)]
-    text, read = taught(texts[:100], texts[100:]), []
-    text._map_labels = lambda answer: read.append(answer.text) or answer
-    given = []
-    for passage in text.shuffled():
-        given.append(passage.text)
-        assert len(read) - len(given) <= 13
-    assert sorted(given) == texts
-    assert given != read
-
-
-@pytest.mark.parametrize(
-    ("taught", "gold"), [(500, 0), (10**6, 10**4), (10**8, 10**5), (10, 10**5)]
-)
-def test_the_plan_reads_all_of_the_text_and_does_not_drown_the_gold(taught, gold):
-    config = spacy.util.load_config_from_str(render_config("en"))
-    plan = student._plan(config["initialize"]["after_init"], taught, gold, None)
-    tokens = plan.steps * plan.batch_tokens
-    assert tokens * (1 - plan.gold_share) >= taught
-    assert tokens * plan.gold_share >= 15.9 * gold
-    stream = student._mixed(iter(lambda: "ttt", 0), iter(lambda: "g", 0), plan.gold_share)
-    mixed = "".join(student._take(stream, 10_000))
-    assert mixed.count("g") / len(mixed) == pytest.approx(plan.gold_share, abs=0.001)
-
-
 def test_a_student_holds_no_word_of_its_text_and_is_replaced_only_with_force(run):
     Path("raw.txt").write_text("\n".join([*toy.TEXTS, " ".join(SECRETS)]))
     run("service")
@@ -471,3 +356,48 @@ def test_a_list_of_names_is_refused_as_gold_where_no_teacher_limits_it(run, teac
     Path("terms.csv").write_text("Lyon,LOC\n")
     gold = toy.save("gold.spacy", [f"[{name}|{label}]" for name in ("Rome", "La Paz")])
     assert "distil names.csv" in run(teacher, "--train", gold, status=1)
+
+
+def test_a_killed_run_resumes_with_its_student_but_only_for_the_same_options(monkeypatch):
+    class Killed(Exception):
+        pass
+
+    def kill_before_scoring(line):
+        if "Calibrating" in line:
+            raise Killed
+
+    options = {"lang": "en", "steps": 2, "drop": ["X"]}
+    with pytest.raises(Killed):
+        distil("service", "raw.txt", "out", **options, log=kill_before_scoring)
+    monkeypatch.setattr(Language, "update", Mock(side_effect=Killed))
+    result = distil(Path("service"), Path("raw.txt"), Path("out"), **options)
+    assert spacy.load(result.model).get_pipe("crf_ner").labels == ("LOC", "PERSON")
+    assert (result.teacher_score, result.temperature) == (None, None)
+    assert min(result.teacher_speed, result.student_speed) > 0
+    for change in ({"drop": []}, {"map": {"LOC": "GPE"}}, {"exclude": toy.TEXTS[1:2]}):
+        with pytest.raises(Killed):
+            distil("service", "raw.txt", "out", **options | change, force=True)
+
+
+def test_gold_in_any_format_is_mixed_in_by_its_share_and_excluded_texts_are_not(monkeypatch):
+    read = Counter()
+    monkeypatch.setattr(
+        Language, "update", lambda _, batch, **__: read.update(e.text for e in batch)
+    )
+    Path("gold.conll").write_text("Zoe B-PERSON\nflew O\nto O\nBern B-LOC\n")
+    Path("texts").mkdir()
+    Path("raw.txt").rename("texts/raw.txt")
+    options = {"train": "gold.conll", "exclude": toy.TEXTS[1:2], "document_per": "line"}
+    distil("service", "texts", "out", lang="en", steps=20, **options)
+    (gold,) = (text for text in read if "Zoe" in text)
+    assert toy.TEXTS[1] not in read
+    assert len(read) == 1 + len(toy.TEXTS) - 1 - 3  # Three are held out.
+    assert read[gold] == pytest.approx(read[toy.TEXTS[2]], abs=2)
+
+
+def test_a_student_is_saved_even_if_the_held_out_text_has_no_entity(run):
+    Path("raw.txt").write_text("Nothing here .\nWe saw Lyon .")
+    Path("terms.csv").write_text("Lyon,LOC")
+    with patch("spacy_crf_ner.pipeline.ner.CrfNer.set_annotations"):
+        assert "no score and no report" in run("terms.csv")
+    assert spacy.load("out/model").get_pipe("crf_ner").labels == ("LOC",)

@@ -1,15 +1,16 @@
-"""The teacher's answers as a stream of passages to learn from, in flat memory."""
+"""The teacher's answers as a stream of pseudo-labelled passages, in constant memory."""
 
+import math
 import random
 import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, islice
 from pathlib import Path
 
-from ...data.text_index import TELLING_CHARACTERS, TextFinder, TextIndex, text_key
-from ...teachers.answers import Answer, read_answers
+from ....data.text_index import TELLING_CHARACTERS, TextFinder, TextIndex, text_key
+from ....teachers.answers import Answer, read_answers
 
 # A long text would be a batch by itself, and a few of them would make too few updates.
 _PASSAGE_CHARACTERS = 2000
@@ -18,24 +19,34 @@ _SENTENCE = re.compile(
     r"""(?s).{1,1000}?(?:[.!?]["'”’)]{0,3}\s+|[。！？\n]\s*|\Z)|.{1,1000}\s|.{1000}"""
 )
 _SHUFFLED_CHARACTERS = 2_000_000
+# One passage in so many is held out, or fewer if that would be more than this much text.
+_HELD_OUT_EVERY, _HELD_OUT_CHARACTERS = 20, 150_000
 
 
-class TaughtText:
+class PseudoLabels:
     def __init__(self, parts: list[Path], map_labels: Callable[[Answer], Answer]) -> None:
         self._parts, self._map_labels = parts, map_labels
-        self._left_out, self._left_out_sentences = TextIndex(), TextFinder()
-        # Of the last pass: how many texts were left out, wholly or in part.
-        self.overlaps = 0
+        self._excluded, self._excluded_sentences = TextIndex(), TextFinder()
+        # How many texts the last pass left out, wholly or in part.
+        self.excluded_count = 0
 
-    def leave_out(self, texts: Iterable[str]) -> None:
-        """Their sentences too, since one side may have a document where the other has sentences."""
+    def exclude(self, texts: Iterable[str]) -> None:
+        """Leave out these texts and each of their sentences, wherever the raw text has them."""
         for text in texts:
-            self._left_out.add(text)
+            self._excluded.add(text)
             for sentence in _SENTENCE.findall(text):
-                self._left_out_sentences.add(sentence)
+                self._excluded_sentences.add(sentence)
 
-    def teacher_labels(self) -> Counter[str]:
-        """Before any mapping."""
+    def hold_out(self) -> list[Answer]:
+        """Exclude passages from all over the text, and return them."""
+        characters = sum(len(passage.text) for passage in self)
+        every = max(_HELD_OUT_EVERY, math.ceil(characters / _HELD_OUT_CHARACTERS))
+        held_out = list(islice(self, 0, None, every))
+        self.exclude(passage.text for passage in held_out)
+        return held_out
+
+    def count_original_labels(self) -> Counter[str]:
+        """How many entities the teacher found of each label, before any renaming."""
         answers = (answer for part in self._parts for answer in read_answers(part))
         return Counter(label for answer in answers for *_, label in answer.entities)
 
@@ -43,7 +54,7 @@ class TaughtText:
         return self._passages(self._parts)
 
     def shuffled(self) -> Iterator[Answer]:
-        """One pass. The parts come in any order, and their passages through a buffer."""
+        """One pass, with the parts in random order and their passages through a shuffle buffer."""
         buffer, characters = [], 0
         for passage in self._passages(random.sample(self._parts, len(self._parts))):
             buffer.append(passage)
@@ -56,27 +67,28 @@ class TaughtText:
         yield from random.sample(buffer, len(buffer))
 
     def _passages(self, parts: list[Path]) -> Iterator[Answer]:
-        self.overlaps = 0
+        self.excluded_count = 0
         for part in parts:
             for answer in map(self._map_labels, read_answers(part)):
                 bounds = self._kept_bounds(answer.text)
-                self.overlaps += sum(end - start for start, end in bounds) < len(answer.text)
+                self.excluded_count += sum(end - start for start, end in bounds) < len(answer.text)
                 passages = (answer.cut(*pair) for pair in bounds)
                 yield from (passage for passage in passages if passage.text.strip())
 
     def _kept_bounds(self, text: str) -> list[list[int]]:
-        if text_key(text) in self._left_out:
+        """The start and end of each passage that is left once excluded sentences are cut out."""
+        if text_key(text) in self._excluded:
             return []
         sentences = list(_SENTENCE.finditer(text))
         keys = [text_key(sentence[0]) for sentence in sentences]
-        dropped = [len(key) >= TELLING_CHARACTERS and key in self._left_out for key in keys]
+        dropped = [len(key) >= TELLING_CHARACTERS and key in self._excluded for key in keys]
         ends = list(accumulate(map(len, keys)))
-        for start, end in self._left_out_sentences.find("".join(keys)):
+        for start, end in self._excluded_sentences.find("".join(keys)):
             for index in range(bisect_right(ends, start), bisect_left(ends, end) + 1):
                 dropped[index] = True
         bounds = []
         for passage in _in_passages(sentences):
-            if "".join(keys[index] for index in passage) not in self._left_out:
+            if "".join(keys[index] for index in passage) not in self._excluded:
                 runs = (list(run) for out, run in groupby(passage, dropped.__getitem__) if not out)
                 bounds += [[sentences[run[0]].start(), sentences[run[-1]].end()] for run in runs]
         return bounds

@@ -1,0 +1,258 @@
+"""From a teacher, raw text and any gold to a trained student."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from spacy.tokens import Doc
+
+from ....data import read_docs
+from ....data.readers.spacy_docs import holds_only_docs
+from ....languages import blank_pipeline
+from ....outputs import output_folder
+from ....runtime.annotation.entities import entities_of
+from ....runtime.errors import InputError
+from ....teachers import find_teacher
+from ...annotate.run import Summary
+from ...outside_tokens import count_words, no_outside_error
+from ...presets import SPANS_KEY
+from ...saving import save_pipeline
+from ..folder import Folder, docbin_bytes, training_bytes
+from ..gold import Text
+from ..run_log import RunLog
+from ..settings import Settings, TeacherSetup
+from .examples import character_doc, entity_example, span_example
+from .fine_tuning import find_encoder
+from .labels import (
+    LabelMap,
+    gold_labels,
+    inner_labels,
+    label_mismatch,
+    mask_other_labels,
+    mask_ranges,
+)
+from .probe import RawText
+from .pseudo_labels import PseudoLabels
+from .student import Student
+from .teacher_run import Profile, TeacherRun
+
+# The share of the entities that a term list is assumed to find.
+_TERM_LIST_COVERAGE = 0.5
+
+
+class StudentRun(NamedTuple):
+    step: Path  # its `model` is the student
+    teacher_labels: set[str]  # after renaming
+    teacher_speed: float  # tokens a second
+    teacher_predictions: list[Doc]  # for each gold text that the student will be scored on
+    missed_texts: int
+    # With no gold dev data: passages with the teacher's labels, which the student has not seen.
+    held_out: list[Text]
+    labels_are_complete: bool  # False if the teacher marks only some of the entities
+
+
+class Distiller:
+    """Its constructor checks all that it can, since the teacher's pass may take hours."""
+
+    def __init__(self, settings: Settings, setup: TeacherSetup, folder: Folder) -> None:
+        self._settings, self._setup, self._folder = settings, setup, folder
+        self._label_map = LabelMap(setup.map, setup.drop)
+        self.raw_text = RawText.scan(setup, outside=folder.path)
+        # Built only so that a missing download shows now.
+        Student(settings.lang, settings.preset, settings.gpu_id, settings.spans_key)
+        self.encoder = find_encoder(setup.name)
+        self._profile = None if self.encoder else self._teacher_run(setup.name).profile()
+
+    def teacher_spans_key(self) -> str | None:
+        """The group that a student of a span teacher writes. None for any other teacher.
+
+        It is the teacher's, so that the student can replace it, unless the gold has only "sc".
+        """
+        if not (key := self._profile and self._profile.spans_key):
+            return None
+        vocab = blank_pipeline(self._settings.lang).vocab
+        files = filter(holds_only_docs, filter(None, self._settings.gold_paths))
+        in_gold = {name for file in files for doc in read_docs(file, vocab) for name in doc.spans}
+        return key if SPANS_KEY.fullmatch(key) and (key in in_gold or "sc" not in in_gold) else "sc"
+
+    def train_student(
+        self,
+        gold: list[Text],
+        *,
+        dev: list[Text],
+        test: list[Text],
+        scored: list[Text],
+        spans_key: str | None,
+        log: RunLog,
+    ) -> StudentRun:
+        """The student learns no text of `dev` or `test`. The teacher also predicts `scored`."""
+        name = self._setup.name
+        if self.encoder:
+            name = self.encoder.fine_tune(self._settings, self._folder.steps, gold, spans_key, log)
+        teacher = self._teacher_run(name)
+        profile = teacher.profile()
+        coverage = self._coverage(profile, spans_key, log)
+        gold_docs = [text.doc for text in gold]
+        annotated = gold_labels([*gold_docs, *(text.doc for text in dev)], spans_key)
+
+        def check_labels(original_labels: set[str]) -> set[str]:
+            labels = self._label_map.check(original_labels)
+            if mismatch := label_mismatch(labels, annotated):
+                log.caveat(mismatch)
+            self._check_outside_tokens(gold_docs, spans_key, labels, coverage)
+            return labels
+
+        if profile.labels:  # A teacher that declares its labels is checked before its pass.
+            check_labels(set(profile.labels))
+        summary = teacher.label_raw_text()
+        pseudo_labels = PseudoLabels(summary.parts, self._label_map)
+        found = pseudo_labels.count_original_labels()
+        self._report_pass(summary, found, profile, log)
+        teacher_labels = check_labels({*found, *(profile.labels or ())})
+        answers = map(self._label_map, teacher.answer([text.doc.text for text in scored], log))
+        teacher.unload()
+
+        excluded = [*(text.doc.text for text in (*dev, *test)), *self._setup.exclude]
+        step = self._folder.steps.add(
+            {"train.spacy": (training_bytes if self._settings.split_gold else docbin_bytes)(gold)},
+            *(teacher.key, self._setup.map, sorted(self._setup.drop), coverage, summary.failures),
+            *(self._settings.lang, self._settings.preset, self._settings.steps, spans_key),
+            *(sorted(annotated), bool(dev), excluded),
+        )
+        student = Student(
+            self._settings.lang, self._settings.preset, self._settings.gpu_id, spans_key
+        )
+        # A copy, since masking labels changes the Docs.
+        gold_docs = list(read_docs(step / "train.spacy", student.nlp.vocab))
+        labels = self._label_map.rename(found) | gold_labels(gold_docs, spans_key)
+        # A flat teacher says nothing about the labels that the gold nests inside its entities.
+        nested = inner_labels(gold_docs, spans_key) if spans_key and not profile.spans_key else {}
+        if teacher_labels - annotated:
+            mask_other_labels(gold_docs, annotated)
+        pseudo_labels.exclude([*(doc.text for doc in gold_docs), *excluded])
+        held_out = []
+        if not dev:
+            docs = [
+                character_doc(student.nlp.vocab, a, spans_key) for a in pseudo_labels.hold_out()
+            ]
+            held_out = _as_dev_data(docs, spans_key, teacher_labels, nested)
+            log(f"Passages held out, to stand in for dev data: {len(held_out):,}")
+        if not any(passage.entities for passage in pseudo_labels):
+            raise InputError(
+                f"{self._setup.text}: no entity is left to learn from, once the texts that are "
+                "in the gold data, or are held out to score the student, are removed. Give more "
+                "text."
+            )
+
+        only_labels = teacher_labels if labels - teacher_labels else None
+        to_example = partial(entity_example, complete=coverage is None, only_labels=only_labels)
+        if spans_key:
+            to_example = partial(
+                span_example,
+                spans_key=spans_key,
+                teacher_labels=teacher_labels,
+                nested=nested,
+                student_has_more_labels=only_labels is not None,
+            )
+        if (step / "model").exists():
+            log("The student is kept from an earlier run.")
+        else:
+            student.train(
+                pseudo_labels,
+                to_example,
+                gold_docs,
+                labels=labels,
+                coverage=coverage,
+                from_terms=profile.only_terms,
+                steps=self._settings.steps,
+                log=log,
+            )
+            with output_folder(step / "model", force=False) as draft:
+                save_pipeline(student.nlp, draft)
+        return StudentRun(
+            step,
+            teacher_labels,
+            profile.tokens_a_second,
+            [character_doc(student.nlp.vocab, answer, spans_key) for answer in answers],
+            teacher.missed_texts,
+            held_out,
+            labels_are_complete=coverage is None,
+        )
+
+    def _teacher_run(self, name: str) -> TeacherRun:
+        lang, gpu_id = self._settings.lang, self._settings.gpu_id
+        teacher = find_teacher(name, lang, gpu_id)
+        return TeacherRun(teacher, self.raw_text, self._setup, self._folder.answers, lang, gpu_id)
+
+    def _coverage(self, profile: Profile, spans_key: str | None, log: RunLog) -> float | None:
+        """The share of the entities that the teacher marks, or None if it marks them all."""
+        coverage = self._setup.coverage
+        if not spans_key:
+            if coverage is None and profile.only_terms:
+                coverage = _TERM_LIST_COVERAGE
+                log(
+                    f"The teacher only matches terms, and "
+                    f"is taken to find {coverage:.0%} of the entities."
+                )
+            return coverage
+        if profile.only_terms and not profile.spans_key:
+            raise InputError(
+                f"{self._setup.name}: a term list marks only some of the entities, and crf_spans "
+                'cannot learn from positives only. Leave out `preset="spans"` and `spans_key=...`, '
+                "or give a trained teacher."
+            )
+        if coverage is not None:
+            raise InputError("the student is a crf_spans, which takes no `coverage=...`.")
+        if profile.only_terms:
+            log.caveat("The teacher has only rules. What they miss is learned as being no span.")
+        log(f'The student is a crf_spans, and writes doc.spans["{spans_key}"]')
+        return None
+
+    def _check_outside_tokens(
+        self, gold: list[Doc], spans_key: str | None, labels: set[str], coverage: float | None
+    ) -> None:
+        """Gold with no O is usable only if the teacher's `labels`, or the coverage, supply some."""
+        counts = count_words(gold, spans_key)
+        if coverage is None:
+            is_unusable = counts.lacks_outside and not gold_labels(gold, spans_key) <= labels
+        else:
+            is_unusable = counts.is_bare_names
+        if is_unusable:
+            raise no_outside_error(self._settings.data, counts)
+
+    def _report_pass(
+        self, summary: Summary, found: Counter[str], profile: Profile, log: RunLog
+    ) -> None:
+        counts = ", ".join(f"{label} {count:,}" for label, count in found.most_common())
+        kept = len(summary.parts) - summary.parts_written
+        log(
+            f"The teacher has read {summary.records:,} texts ({kept} of {len(summary.parts)} parts "
+            f"were on disk), and found: {counts or 'nothing'}"
+        )
+        if summary.failures:
+            log.caveat(
+                f"The student learns without {summary.failures:,} texts that the teacher missed. "
+                f"They are listed in {summary.failures_path}"
+            )
+        if others := summary.other_files:
+            log.caveat(
+                f"{len(others):,} files are not raw text, and are not read, such as {others[0]}"
+            )
+        if not set(found).difference(self._setup.drop):
+            hint = " With no header, a list's terms come first and its labels second."
+            raise InputError(
+                f"{self._setup.text}: the teacher finds no entity in it."
+                + (hint if profile.only_terms else "")
+            )
+
+
+def _as_dev_data(
+    docs: list[Doc], spans_key: str | None, labels: set[str], nested: dict[str, set[str]]
+) -> list[Text]:
+    """The student is not judged on what the teacher could not have marked."""
+    mask_other_labels(docs, labels)
+    for doc in docs if nested else ():
+        spans = entities_of(doc, spans_key)
+        mask_ranges(doc, [(s.start, s.end, nested.get(s.label_, ())) for s in spans], labels)
+    return [Text(doc, f"held-out passage {n}", group=n) for n, doc in enumerate(docs, 1)]
