@@ -107,7 +107,6 @@ def convert(
     """Convert a corpus or an annotation tool's export to a .spacy file for training."""
     from ..data import tokenizer_pipeline
     from ..data.conversion import convert_corpus
-    from ..data.docs import AlignOptions
     from ..data.notes import Notes
     from ..data.source import ReadOptions
 
@@ -117,29 +116,25 @@ def convert(
     ]
     if sum(one.fraction for one in held_out) >= 1:
         raise InputError("--dev-fraction and --test-fraction leave nothing to train on.")
-    notes = Notes(strict=strict)
-    outputs = convert_corpus(
-        input_path,
-        output_path,
-        tokenizer_pipeline(lang, config),
-        notes,
-        reading=ReadOptions(
-            format=format_name,
-            encoding=encoding,
-            scheme=scheme,
-            tag_names=_names(tag_names, "--tag-names") or (),
-            token_column=token_column,
-            tag_column=tag_column,
-            sentence_column=sentence_column,
-            fields=_field_names(fields),
-        ),
-        aligning=AlignOptions(align=align, offsets=offsets, ends=ends),
-        by_sentence=by_sentence,
-        annotated_labels=_names(annotated_labels, "--annotated-labels"),
-        held_out=held_out,
-        seed=seed,
-        force=force,
+    options = ReadOptions(
+        format=format_name,
+        encoding=encoding,
+        scheme=scheme,
+        tag_names=_names(tag_names, "--tag-names") or (),
+        token_column=token_column,
+        tag_column=tag_column,
+        sentence_column=sentence_column,
+        fields=_field_names(fields),
         spans_key=spans_key,
+        by_sentence=by_sentence,
+        align=align,
+        offsets=offsets,
+        ends=ends,
+        annotated_labels=_names(annotated_labels, "--annotated-labels"),
+    )
+    nlp, notes = tokenizer_pipeline(lang, config), Notes(strict=strict)
+    outputs = convert_corpus(
+        input_path, output_path, nlp, options, notes, held_out=held_out, seed=seed, force=force
     )
     for path, output in outputs.items():
         echo("\n".join([f"Wrote {path}", *output.summary()]))

@@ -16,7 +16,7 @@ from ..runtime.errors import InputError
 from ..training.lost_spans import Characters, add_lost_spans, lost_spans
 from .conversion import note_lookalike_labels, read_records
 from .docbin import read_docs
-from .docs import PREDICTED_KEY, RESERVED_SPAN_KEYS, AlignOptions, make_doc
+from .docs import PREDICTED_KEY, RESERVED_SPAN_KEYS, make_doc
 from .notes import KEEP_EVERY_SPAN, LIST_ALL_PLACES, Notes
 from .readers.spacy_docs import holds_only_docs
 from .source import ReadOptions
@@ -163,11 +163,11 @@ def _convert(
     data: AnnotatedData, nlp: Language, spans_key: str | None, spans_advice: str | None
 ) -> None:
     nlp, notes = with_finest_tokenizer(nlp), Notes()
-    reading, aligning = ReadOptions(spans_key=spans_key), AlignOptions()
+    options = ReadOptions(spans_key=spans_key)
     try:
-        for records in read_records(data.path, nlp, notes, reading=reading, aligning=aligning):
+        for records in read_records(data.path, nlp, options, notes):
             for record in records:
-                data.docs.append(make_doc(record, nlp, aligning, notes, spans_key=spans_key))
+                data.docs.append(make_doc(record, nlp, options, notes))
                 data.places.append(record.where.removeprefix(f"{data.path.parent}{os.sep}"))
         if not data.docs:
             raise InputError("\n".join([f"{data.path}: found no annotated text.", *notes.lines()]))

@@ -1,15 +1,15 @@
 """From annotated files to .spacy files, with a summary of what went in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from unicodedata import normalize
 
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin, Span
+from spacy.tokens import Doc, DocBin
 from tqdm import tqdm
 
 from ..outputs import write_files
@@ -17,7 +17,7 @@ from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
 from .dev_split import HeldOut, split_documents
 from .docbin import add_doc, empty_docbin
-from .docs import INCORRECT_SPANS_KEY, RESERVED_SPAN_KEYS, AlignOptions, make_doc
+from .docs import INCORRECT_SPANS_KEY, RESERVED_SPAN_KEYS, make_doc
 from .merging import merge_annotations
 from .notes import Notes
 from .offsets import resolve_offsets
@@ -72,36 +72,20 @@ def convert_corpus(
     input_path: Path,
     output_path: Path,
     nlp: Language,
+    options: ReadOptions,
     notes: Notes,
     *,
-    reading: ReadOptions,
-    aligning: AlignOptions,
-    by_sentence: bool = False,
-    annotated_labels: Sequence[str] | None = None,
     held_out: Sequence[HeldOut] = (),
     seed: int = 0,
-    spans_key: str | None = None,
     force: bool = False,
-    on_doc: Callable[[Doc, Record], None] = lambda doc, record: None,
 ) -> dict[Path, Output]:
-    """Write the .spacy file, and one for each held-out set. On any error nothing is written.
-
-    With `spans_key`, that group of every Doc holds all its spans, however they overlap.
-    """
+    """Write the .spacy file, and one for each held-out set. On any error nothing is written."""
     paths = [output_path, *(one.path for one in held_out)]
     _check_output_paths(paths)
     for source in (input_path, *(one.source for one in held_out if one.source)):
-        _check_input(source, paths, spans_key, reading)
-    reading = replace(reading, spans_key=spans_key)
-    outputs = {path: Output(spans_key) for path in paths}
-    read = partial(
-        read_records,
-        nlp=nlp,
-        notes=notes,
-        reading=reading,
-        aligning=aligning,
-        by_sentence=by_sentence,
-    )
+        _check_input(source, paths, options)
+    outputs = {path: Output(options.spans_key) for path in paths}
+    read = partial(read_records, nlp=nlp, options=options, notes=notes)
     sets: Iterable[Iterable[Record]]
     if held_out:
         given = {one: [*chain.from_iterable(read(one.source))] for one in held_out if one.source}
@@ -112,14 +96,7 @@ def convert_corpus(
     # disable=None shows the bar on a terminal only.
     with tqdm(records, unit=" documents", disable=None, delay=1, leave=False) as progress:
         for record, path in progress:
-            doc = make_doc(
-                record, nlp, aligning, notes, spans_key=spans_key, annotated_labels=annotated_labels
-            )
-            if annotated_labels is not None:
-                spans = entities_of(doc, spans_key)
-                _note_other_labels(spans, annotated_labels, record.where, notes)
-            outputs[path].add(doc, record)
-            on_doc(doc, record)
+            outputs[path].add(make_doc(record, nlp, options, notes), record)
     for one in held_out:
         if one.source and not len(outputs[one.path].docbin):
             raise InputError("\n".join([f"{one.source}: found no annotated text.", *notes.lines()]))
@@ -134,24 +111,17 @@ def convert_corpus(
 
 
 def read_records(
-    path: Path,
-    nlp: Language,
-    notes: Notes,
-    *,
-    reading: ReadOptions,
-    aligning: AlignOptions,
-    by_sentence: bool = False,
+    path: Path, nlp: Language, options: ReadOptions, notes: Notes
 ) -> Iterator[list[Record]]:
     """The records of each document in a file or folder, ready for `make_doc`."""
     lang = nlp.lang or "xx"
-    for document in _resolved_and_merged(
-        read_documents(path, reading, lang, notes), nlp, aligning, notes
-    ):
-        yield _records(document, lang, by_sentence, notes)
+    documents = read_documents(path, options, lang, notes)
+    for document in _resolved_and_merged(documents, nlp, options, notes):
+        yield _records(document, lang, options.by_sentence, notes)
 
 
 def _resolved_and_merged(
-    documents: Iterable[Document], nlp: Language, options: AlignOptions, notes: Notes
+    documents: Iterable[Document], nlp: Language, options: ReadOptions, notes: Notes
 ) -> Iterator[Document]:
     """With offsets in characters, and one record for each annotated text."""
     held: list[Document] = []
@@ -191,16 +161,15 @@ def _check_output_paths(paths: list[Path]) -> None:
         raise InputError(f"{paths[0]}: `dev_output=...`, `test_output=...` and OUT must differ.")
 
 
-def _check_input(
-    input_path: Path, outputs: list[Path], spans_key: str | None, reading: ReadOptions
-) -> None:
+def _check_input(input_path: Path, outputs: list[Path], options: ReadOptions) -> None:
+    spans_key = options.spans_key
     if spans_key is not None and spans_key.strip() in ("", *RESERVED_SPAN_KEYS):
         raise InputError(
             f'`spans_key=...`: "{spans_key}" cannot name the group. The usual one is sc.'
         )
     if not holds_only_docs(input_path):
         return
-    if spans_key is None and "spans" not in reading.fields:
+    if spans_key is None and "spans" not in options.fields:
         raise InputError(
             f"{input_path}: a .spacy file needs no converting, unless to a span group with "
             "`spans_key=...`."
@@ -229,11 +198,3 @@ def _records(document: Document, lang: str, by_sentence: bool, notes: Notes) -> 
         if not record.text.strip():
             notes.warn("record with no text, skipped", record.where)
     return [record for record in records if record.text.strip()]
-
-
-def _note_other_labels(
-    entities: Iterable[Span], labels: Sequence[str], where: str, notes: Notes
-) -> None:
-    for entity in entities:
-        if entity.label_ not in labels:
-            notes.warn(f"{entity.label_} entity, kept though not in `annotated_labels=...`", where)

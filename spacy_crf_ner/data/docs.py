@@ -1,18 +1,17 @@
 """Making a record's Doc: its spans are aligned to tokens, with a note for each that cannot be."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from unicodedata import normalize
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.util import filter_spans
 
+from ..runtime.annotation.entities import entities_of
 from ..training.annotated_labels import ANNOTATED_LABELS_KEY, set_annotated_labels
 from ..training.lost_spans import Characters, add_lost_spans
 from .notes import KEEP_EVERY_SPAN, Notes
 from .records import Mention, Record
-from .source import excerpt
+from .source import ReadOptions, excerpt
 from .token_edges import TokenEdges, tokenize
 
 INCORRECT_SPANS_KEY = "incorrect_spans"
@@ -21,31 +20,20 @@ PREDICTED_KEY = "crf_ner_predicted"
 RESERVED_SPAN_KEYS = (INCORRECT_SPANS_KEY, ANNOTATED_LABELS_KEY, PREDICTED_KEY)
 
 
-@dataclass(frozen=True)
-class AlignOptions:
-    align: str = "unknown"
-    offsets: str = "auto"
-    ends: str = "auto"
-
-
-def make_doc(
-    record: Record,
-    nlp: Language,
-    options: AlignOptions,
-    notes: Notes,
-    *,
-    spans_key: str | None = None,
-    annotated_labels: Sequence[str] | None = None,
-) -> Doc:
+def make_doc(record: Record, nlp: Language, options: ReadOptions, notes: Notes) -> Doc:
     """The gold Doc of a record whose offsets count characters.
 
-    `doc.ents` holds the outermost spans. With `spans_key`, that group holds them all.
+    `doc.ents` holds the outermost spans. With a `spans_key`, that group holds them all.
     """
-    doc = tokenize(record, nlp)
+    doc, spans_key = tokenize(record, nlp), options.spans_key
     aligner = _Aligner(doc, record, options.align, notes)
     aligner.annotate(record, spans_key)
-    if annotated_labels is not None:
-        set_annotated_labels(doc, annotated_labels)
+    if options.annotated_labels is not None:
+        set_annotated_labels(doc, options.annotated_labels)
+        for span in entities_of(doc, spans_key):
+            if span.label_ not in options.annotated_labels:
+                what = f"{span.label_} entity, kept though not in `annotated_labels=...`"
+                notes.warn(what, record.where)
     if spans_key is not None and _is_mistaken_for_complete(doc, spans_key):
         set_annotated_labels(doc, [])
     elif spans_key is not None and (inner := [i for i in aligner.unplaced if doc[i].ent_type]):

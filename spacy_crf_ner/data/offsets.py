@@ -13,7 +13,6 @@ from spacy.language import Language
 
 from ..runtime.errors import InputError
 from .bad_records import BadRecords
-from .docs import AlignOptions
 from .notes import Notes
 from .offset_conventions import (
     CHARACTERS,
@@ -27,7 +26,7 @@ from .offset_conventions import (
 )
 from .quotes import matches_quote, normalize_quote, place_strings
 from .records import KnownConvention, Mention, Record, count_entities
-from .source import BYTE_ORDER_MARK, excerpt
+from .source import BYTE_ORDER_MARK, ReadOptions, excerpt
 from .token_edges import TokenEdges, check_length, tokenize
 
 # The score of one span. Whitespace at its edge takes one point off.
@@ -41,7 +40,7 @@ _INSIDE_GRAPHEME = regex.compile(r"[\p{Mn}\p{Emoji_Modifier}\u200d]|(?<=\u200d)\
 
 
 def resolve_offsets(
-    records: Sequence[Record], nlp: Language, options: AlignOptions, notes: Notes
+    records: Sequence[Record], nlp: Language, options: ReadOptions, notes: Notes
 ) -> None:
     """Convert the offsets of one file's records of one format to characters, in place.
 
@@ -102,7 +101,7 @@ def _strip_bom(record: Record) -> bool:
 
 
 def _candidates(
-    records: Sequence[Record], has_bom: bool, expected: KnownConvention, options: AlignOptions
+    records: Sequence[Record], has_bom: bool, expected: KnownConvention, options: ReadOptions
 ) -> list[OffsetConvention]:
     """The conventions that the options allow, the expected one first."""
     conventions = possible_conventions(records, has_bom)
@@ -192,7 +191,7 @@ def _resolve_tie(
     scorer: _RecordScorer,
     best: OffsetConvention,
     rival: OffsetConvention,
-    options: AlignOptions,
+    options: ReadOptions,
     notes: Notes,
 ) -> None:
     record = scorer.record

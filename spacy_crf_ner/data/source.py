@@ -29,6 +29,8 @@ _OTHER_FILES = {
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """The settings of `convert` that decide which Docs a file becomes."""
+
     format: str = "auto"
     encoding: str = "utf-8"
     scheme: str = "auto"
@@ -41,6 +43,12 @@ class ReadOptions:
     fields: Mapping[str, str] = field(default_factory=dict)
     # The span group that is being made, if any. Layers that may overlap are then all read.
     spans_key: str | None = None
+    by_sentence: bool = False
+    align: str = "unknown"
+    offsets: str = "auto"
+    ends: str = "auto"
+    # The only labels that the data is annotated for, if it says nothing of others.
+    annotated_labels: Sequence[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -106,9 +114,14 @@ def excerpt(value: object) -> str:
     """A value from the user's file, short enough for a message."""
     text = str(value)
     text = text if len(text) <= 60 else f"{text[:57]}..."
-    return '"' + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text) + '"'
+    return f'"{printable(text)}"'
+
+
+def printable(text: str) -> str:
+    """On one line, with control characters escaped."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def json_excerpt(value: Any) -> str:
-    """The same for a JSON value."""
+    """A value as JSON, short enough for a message."""
     return excerpt(json.dumps(value, ensure_ascii=False, default=str))[1:-1]

@@ -31,9 +31,8 @@ def tokenizer_pipeline(lang: str | None, config: str | Path | None) -> Language:
         raise InputError(
             f"{config}: cannot build this config's tokenizer: {str(error).strip()}"
         ) from None
-    if isinstance(nlp.tokenizer, AdaptiveTokenizer):
-        nlp.tokenizer.whole = frozenset()  # It will cut any word in which the gold has an edge.
-    return nlp
+    # In training, that tokenizer learns to cut any kind of word in which the gold has an edge.
+    return with_finest_tokenizer(nlp) if isinstance(nlp.tokenizer, AdaptiveTokenizer) else nlp
 
 
 def with_finest_tokenizer(nlp: Language) -> Language:

@@ -1,9 +1,8 @@
 """Faults in annotated data that need no model to find."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +10,16 @@ from spacy.attrs import ENT_IOB
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from ..data.source import printable
 from ..data.text_index import text_key
 from ..pipeline.inference import make_example
-from ..pipeline.tokenizer_limit import stall_cause
 from ..runtime.annotation.entities import IOB_MISSING, entities_of
-from ..runtime.errors import InputError
 from ..runtime.spans import SpanArrays
 from ..runtime.text.fine_tokenizer import FineTokenizer
 from ..runtime.text.tokenizers import WORDS_FOR_CHARACTERS, bypassing_characters
 from ..runtime.text.tokens import Tokens
 from ..training.alignment import Alignment
-from ..training.annotated_labels import ANNOTATED_LABELS_KEY, partly_annotated_segments
+from ..training.annotated_labels import partly_annotated_segments
 from ..training.gold import gold_entities, unknown_tokens
 from ..training.span_gold import MAX_DEPTH, too_deep
 from .nesting import count_nesting
@@ -41,45 +39,6 @@ class DataCheck(NamedTuple):
     labels: Counter[str]
     findings: list[Finding]
     nesting: Counter[str]
-
-
-def refuse_spans_only(docs: Sequence[Doc], source: Path, rejected_keys: Collection[str]) -> None:
-    """Data made for `spancat` looks like text with no entity, so the model would find none."""
-    if any(doc.ents for doc in docs):
-        return
-    for key, count in span_groups(docs, rejected_keys).most_common(1):
-        raise InputError(
-            f'{source}: its {count} annotated spans are only in doc.spans["{key}"], and '
-            "crf_ner learns from doc.ents, which is empty. crf_spans learns from that group: pass "
-            f'`spans_key="{key}"`. Or copy the spans over, with '
-            f'doc.set_ents(spacy.util.filter_spans(doc.spans["{key}"])).'
-        )
-
-
-def require_span_group(docs: Sequence[Doc], source: Path, spans_key: str) -> None:
-    if not any(spans_key in doc.spans for doc in docs):
-        others = " or ".join(span_groups(docs, ()))
-        raise InputError(
-            f'{source}: crf_spans learns from doc.spans["{spans_key}"], which no Doc has. Convert '
-            f"the data, or this very file, with `spacy crf-ner convert --spans-key {spans_key}`"
-            + (f", or pass `spans_key={others}`." if others else ".")
-        )
-
-
-def span_groups(docs: Sequence[Doc], rejected_keys: Collection[str]) -> Counter[str]:
-    """How many annotated spans each group holds."""
-    keys = {key for doc in docs for key in doc.spans} - {ANNOTATED_LABELS_KEY, *rejected_keys}
-    return +Counter({key: sum(len(entities_of(doc, key)) for doc in docs) for key in sorted(keys)})
-
-
-def set_aside_stalling(nlp: Language, gold: Iterable[Doc]) -> tuple[list[Doc], list[str]]:
-    """The Docs, and why any were left out. An empty Doc stands in, to keep the numbering."""
-    docs, causes = list(gold), []
-    for index, doc in enumerate(docs):
-        if not doc.has_unknown_spaces and (cause := stall_cause(nlp.tokenizer, doc.text)):
-            causes.append(f"{where(doc, index)} is left out: {cause}")
-            docs[index] = Doc(nlp.vocab)
-    return docs, causes
 
 
 def check_data(
@@ -194,10 +153,6 @@ def _span_findings(
     ]
 
 
-def where(doc: Doc, index: int) -> str:
-    return f"doc {index + 1}" + (f" (id {doc.user_data['id']})" if "id" in doc.user_data else "")
-
-
 def _numbered(docs: Sequence[Doc]) -> list[str]:
     return [f"doc {number}" for number in range(1, len(docs) + 1)]
 
@@ -205,11 +160,7 @@ def _numbered(docs: Sequence[Doc]) -> list[str]:
 def in_context(span: Span) -> str:
     doc = span.doc
     before, after = doc[max(0, span.start - 5) : span.start], doc[span.end : span.end + 5]
-    return _one_line(f"{before.text_with_ws}[{span.text}]{span[-1].whitespace_}{after.text}")
-
-
-def _one_line(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return printable(f"{before.text_with_ws}[{span.text}]{span[-1].whitespace_}{after.text}")
 
 
 def _described(tokens: Tokens, spans: SpanArrays, places: Sequence[str]) -> Iterator[str]:
@@ -233,7 +184,7 @@ def _duplicates(
             cases.append(
                 f"{len(indices)} times{', labelled differently' if len(annotations) > 1 else ''}: "
                 f"{listed}{', ...' if len(indices) > 3 else ''}: "
-                f"{_one_line(docs[indices[0]].text[:60])}"
+                f"{printable(docs[indices[0]].text[:60])}"
             )
     return cases
 
@@ -243,7 +194,7 @@ def _leaked(
 ) -> list[str]:
     trained_on = {text_key(doc.text): place for doc, place in zip(docs, places, strict=True)}
     return [
-        f"dev {place} is {source}: {_one_line(doc.text[:60])}"
+        f"dev {place} is {source}: {printable(doc.text[:60])}"
         for doc, place in zip(dev, dev_places, strict=True)
         if (source := trained_on.get(text_key(doc.text)))
     ]
@@ -273,7 +224,7 @@ def _inconsistent(
     mixed = [(words, counts) for words, counts in label_counts.items() if len(counts) > 1]
     mixed.sort(key=lambda item: max(item[1].values()) - item[1].total())
     return [
-        f"{_one_line(texts[words])}: "
+        f"{printable(texts[words])}: "
         + ", ".join(f"{label} {n}" for label, n in counts.most_common())
         for words, counts in mixed
     ]

@@ -7,7 +7,6 @@ import pytest
 from spacy_crf_ner.cli._app import with_options
 from spacy_crf_ner.data import read_docs
 from spacy_crf_ner.data.conversion import convert_corpus
-from spacy_crf_ner.data.docs import AlignOptions
 from spacy_crf_ner.data.notes import Notes
 from spacy_crf_ner.data.source import ReadOptions
 from spacy_crf_ner.languages import blank_pipeline
@@ -22,8 +21,7 @@ def convert(tmp_path_factory):
     """
     pipeline = functools.cache(blank_pipeline)
 
-    def run(content, lang="en", *, strict=False, by_sentence=False, spans_key=None, **reading):
-        aligning = {key: reading.pop(key) for key in ("align", "offsets", "ends") if key in reading}
+    def run(content, lang="en", *, strict=False, **options):
         folder = tmp_path_factory.mktemp("corpus")
         if isinstance(content, list):
             content = "".join(json.dumps(record) + "\n" for record in content)
@@ -32,17 +30,9 @@ def convert(tmp_path_factory):
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         nlp, notes, output = pipeline(lang), Notes(strict=strict), folder.with_suffix(".spacy")
+        source = folder if files is content else folder / "data"
         try:
-            convert_corpus(
-                folder if files is content else folder / "data",
-                output,
-                nlp,
-                notes,
-                reading=ReadOptions(**reading),
-                aligning=AlignOptions(**aligning),
-                by_sentence=by_sentence,
-                spans_key=spans_key,
-            )
+            convert_corpus(source, output, nlp, ReadOptions(**options), notes)
         except InputError as error:
             raise InputError(with_options(error)) from None
         docs = list(read_docs(output, nlp.vocab))

@@ -1,9 +1,10 @@
 import pytest
 import spacy
 
-from spacy_crf_ner.data.docs import AlignOptions, make_doc
+from spacy_crf_ner.data.docs import make_doc
 from spacy_crf_ner.data.notes import Notes
 from spacy_crf_ner.data.records import Record
+from spacy_crf_ner.data.source import ReadOptions
 from spacy_crf_ner.runtime.errors import InputError
 
 
@@ -51,4 +52,4 @@ def test_strict_refuses_what_would_be_mended(convert, spans):
 @pytest.mark.parametrize("run", ["!" * 50_000, "a:" * 30_000], ids=["marks", "interleaved"])
 def test_a_run_that_would_stall_spacys_tokenizer_is_refused(run):
     with pytest.raises(InputError, match=r"here: .*stall"):
-        make_doc(Record("here", run), spacy.blank("en"), AlignOptions(), Notes())
+        make_doc(Record("here", run), spacy.blank("en"), ReadOptions(), Notes())
