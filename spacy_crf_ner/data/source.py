@@ -19,8 +19,10 @@ MAX_FILE_BYTES = 2**30
 MAX_NESTING = 100
 # Not str.splitlines, which also breaks at characters that may be tokens, such as U+2028.
 _LINE = re.compile(r"(?!\Z)([^\r\n]*)(?:\r\n?|\n|\Z)")
-# The files of a folder that are not parsed as text.
-NOT_DATA = re.compile(r"(readme|licen[cs]e)(\..*)?|.*\.(md|conf|cfg|spacy)", re.IGNORECASE)
+# The files of a folder that are not parsed as text. `annotate` writes failures.jsonl.
+NOT_DATA = re.compile(
+    r"(readme|licen[cs]e)(\..*)?|failures\.jsonl|.*\.(md|conf|cfg|spacy)", re.IGNORECASE
+)
 _OTHER_FILES = {
     ".zip": "unpack this archive, and give its folder.",
     ".xlsx": "save this workbook as CSV.",
@@ -72,6 +74,15 @@ class Source:
 
     def where(self, line: int) -> str:
         return f"{self.path}:{line}"
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """The files below a folder, in order, without hidden ones and those in hidden folders."""
+    return sorted(
+        file
+        for file in folder.rglob("*")
+        if file.is_file() and not any(part[0] == "." for part in file.relative_to(folder).parts)
+    )
 
 
 def read_text(path: Path, encoding: str) -> str:

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 import spacy
@@ -90,6 +91,17 @@ def test_predictions_are_not_gold_until_a_person_has_checked_them(blank, tmp_pat
     cli("convert", path, "checked.spacy", "--lang", "en", "--fields", "spans=ents")
     (doc,) = read_annotated("checked.spacy", blank, spans_key).docs
     assert [token.ent_iob_ for token in doc] == ["B", "O"]
+
+
+def test_the_folder_that_annotate_writes_is_read_as_predictions(blank, cli):
+    Path("terms.csv").write_text("term,label\nAda,PER\n")
+    Path("texts.jsonl").write_text('{"text": "Ada left"}\n{"title": "No text"}\n')
+    cli("annotate", "terms.csv", "texts.jsonl", "out", "--format", "spacy", status=3)
+    data = read_annotated("out", blank)
+    assert [doc.ents for doc in data.docs] == [()]
+    assert "--fields spans=ents" in cli("check", "out", "--lang", "en")
+    cli("convert", "out", "checked.spacy", "--lang", "en", "--fields", "spans=ents")
+    assert read_annotated("checked.spacy", blank).docs[0].ents[0].text == "Ada"
 
 
 def test_an_error_that_names_a_setting_of_convert_says_to_run_it(blank, tmp_path):

@@ -8,7 +8,7 @@ from ...runtime.errors import InputError
 from ..bad_records import BadRecords
 from ..notes import Notes
 from ..records import Document, Record, count_entities
-from ..source import BYTE_ORDER_MARK, NOT_DATA, ReadOptions, Source, read_text
+from ..source import BYTE_ORDER_MARK, NOT_DATA, ReadOptions, Source, read_text, visible_files
 from ..space_tokens import with_stated_spacing
 from .brat import read_brat
 from .columns import read_columns
@@ -107,11 +107,7 @@ def _data_files(path: Path, options: ReadOptions, notes: Notes) -> Iterator[Path
         is_brat_text = may_be_brat and path.suffix == ".txt" and path.with_suffix(".ann").exists()
         yield path.with_suffix(".ann") if is_brat_text else path
         return
-    files = sorted(
-        file
-        for file in path.rglob("*")
-        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
-    )
+    files = visible_files(path)
     is_brat = may_be_brat and any(file.suffix == ".ann" for file in files)
     for file in files:
         if file.suffix == ".ann" or not (is_brat or NOT_DATA.fullmatch(file.name)):

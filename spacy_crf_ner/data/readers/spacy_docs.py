@@ -12,12 +12,12 @@ from ..docbin import read_docs
 from ..docs import INCORRECT_SPANS_KEY, PREDICTED_KEY, RESERVED_SPAN_KEYS
 from ..notes import Notes
 from ..records import Mention, Record
-from ..source import NOT_DATA, ReadOptions, excerpt
+from ..source import NOT_DATA, ReadOptions, excerpt, visible_files
 
 
 def holds_only_docs(path: Path) -> bool:
     """Whether this is a .spacy file, or a folder whose only data is in such files."""
-    files = [file for file in (path.rglob("[!.]*") if path.is_dir() else [path]) if file.is_file()]
+    files = visible_files(path) if path.is_dir() else [path]
     has_docs = any(file.suffix == ".spacy" for file in files)
     return has_docs and all(NOT_DATA.fullmatch(file.name) for file in files)
 
