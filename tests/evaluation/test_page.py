@@ -117,7 +117,10 @@ def test_overlapping_spans_are_reported_and_calibrated(cli, trained_spans):
     assert "Friends ORG of the Bank ORG of Oslo &lt;img&gt; met" in text
     assert 'class="spans"' in page
     assert "<img" not in page
-    assert "fitted on 5 entities of dev.spacy" in cli("calibrate", "model", "dev.spacy", "out")
+    # With nothing right, a fit must lower the confidence, however the toy model was trained.
+    wrong = [(text, [(0, 1, "LOC")]) for text, _ in sentences]
+    DocBin(docs=[nested.example(trained_spans, *one).reference for one in wrong]).to_disk("w.spacy")
+    assert "fitted on 5 entities of w.spacy" in cli("calibrate", "model", "w.spacy", "out")
 
 
 def test_many_labels_give_lists_and_no_grids(cli):
