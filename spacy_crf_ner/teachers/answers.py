@@ -1,4 +1,4 @@
-"""What a teacher says of a text, and how that is kept on disk."""
+"""A teacher's predictions for a text, and how they are stored on disk."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ Uncertainty = tuple[int, int, float]
 
 
 class Answer(NamedTuple):
-    """In characters and the teacher's own labels, so it serves any student."""
+    """Offsets are in characters and labels are the teacher's, so any student can use it."""
 
     text: str
     entities: list[tuple[int, int, str]]
@@ -52,8 +52,9 @@ class Answer(NamedTuple):
 
 
 def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
+    """Run a loaded teacher on the texts."""
     use_bfloat16(teacher)
-    docs = _with_marginals(teacher, texts) if has_recogniser(teacher) else teacher.pipe(texts)
+    docs = _with_uncertainty(teacher, texts) if has_recogniser(teacher) else teacher.pipe(texts)
     findings = Findings(teacher)
     return [
         Answer(
@@ -73,8 +74,8 @@ def has_recogniser(nlp: Language) -> bool:
     return any(isinstance(pipe, CrfRecogniser) for _, pipe in nlp.pipeline)
 
 
-def _with_marginals(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
-    """The whole pipeline, with a stop at its recogniser to store its uncertainty."""
+def _with_uncertainty(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
+    """Run the whole pipeline, and store the uncertainty of its CRF component in each Doc."""
     recogniser = find_recogniser(teacher)
     prediction = predict(teacher, list(map(teacher.make_doc, texts)))
     tokens = prediction.tokens

@@ -9,23 +9,26 @@ TERM_MATCHER = "spacy_crf_ner_terms"
 MARKUP_READER = "spacy_crf_ner_markup_reader"
 _RULERS = (TERM_MATCHER, "entity_ruler", "future_entity_ruler", "span_ruler")
 # They do not declare what they set, but are known to find no entities of their own.
-_HELPERS = ("attribute_ruler", "doc_cleaner", MARKUP_READER)
+_NO_ENTITIES = ("attribute_ruler", "doc_cleaner", MARKUP_READER)
 
 
 def declared_labels(teacher: Language) -> list[str] | None:
-    """None if a component that may set entities does not say which."""
+    """The teacher's labels, or None if a component that may set entities does not list its own."""
     labels = [getattr(teacher.get_pipe(name), "labels", ()) for name in _entity_components(teacher)]
     return sorted(set().union(*labels)) if labels and all(labels) else None
 
 
 def finds_only_terms(teacher: Language) -> bool:
-    """Then a token that it passes over may still be an entity."""
+    """Whether it only matches patterns, so that an unmatched token may still be an entity."""
     factories = {teacher.get_pipe_meta(name).factory for name in _entity_components(teacher)}
     return bool(factories) and factories.issubset(_RULERS)
 
 
 def _entity_components(teacher: Language) -> list[str]:
-    """A user's own component need not say what it sets, and `span_ruler` names only spans."""
+    """The components that may find entities.
+
+    A custom component need not declare what it sets, and `span_ruler` declares only `doc.spans`.
+    """
     metas = {name: teacher.get_pipe_meta(name) for name in teacher.pipe_names}
     read = {"doc.ents"} if Findings(teacher).only_ents else {"doc.ents", "doc.spans"}
     return [
@@ -33,5 +36,5 @@ def _entity_components(teacher: Language) -> list[str]:
         for name, meta in metas.items()
         if read.intersection(meta.assigns)
         or meta.factory in _RULERS
-        or not (meta.assigns or meta.retokenizes or meta.factory in _HELPERS)
+        or not (meta.assigns or meta.retokenizes or meta.factory in _NO_ENTITIES)
     ]

@@ -1,4 +1,4 @@
-"""Where a pipeline leaves what it finds: in `doc.ents`, or in a span group."""
+"""Where a pipeline puts its entities: in `doc.ents`, or in a span group."""
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -8,12 +8,16 @@ from ..runtime.annotation.entities import entities_of
 
 
 class Findings:
-    """The group of `crf_spans`. Failing that `doc.ents`, a model's group, or any other."""
+    """Reads a pipeline's entities from its Docs.
+
+    In order of preference they are the span group of `crf_spans`, `doc.ents`, the group of another
+    trained component, or any other group. `key` is the group's name, or None for `doc.ents`.
+    """
 
     def __init__(self, nlp: Language) -> None:
         self.sets_ents = False
         self.groups: list[str] = []
-        own, trained = [], []
+        crf_groups, trained_groups = [], []
         for name, pipe in nlp.pipeline:
             meta, key = nlp.get_pipe_meta(name), getattr(pipe, "key", None)
             if "doc.ents" in meta.assigns or getattr(pipe, "annotate_ents", False):
@@ -21,22 +25,23 @@ class Findings:
             elif "doc.spans" in meta.assigns and isinstance(key, str):
                 self.groups.append(key)
                 # An exported wheel puts its own name before the factory's.
-                own += [key] * meta.factory.endswith("crf_spans")
-                trained += [key] * getattr(pipe, "is_trainable", False)
-        self.key = next(reversed(own if own or self.sets_ents else trained or self.groups), None)
+                crf_groups += [key] * meta.factory.endswith("crf_spans")
+                trained_groups += [key] * getattr(pipe, "is_trainable", False)
+        candidates = crf_groups if crf_groups or self.sets_ents else trained_groups or self.groups
+        self.key = candidates[-1] if candidates else None
 
     @property
     def only_ents(self) -> bool:
         return self.sets_ents and self.key is None
 
     def key_in(self, doc: Doc) -> str | None:
-        """A user's own component need not say what it sets, so the Doc may have to tell."""
+        """As `key`, but it looks in the Doc if no component declares what it sets."""
         if self.key is not None or self.sets_ents or doc.ents:
             return self.key
         return next((key for key in reversed(list(doc.spans)) if entities_of(doc, key)), None)
 
     def spans(self, doc: Doc) -> list[Span]:
-        """By start, the outer first. A group is joined by any entities that it lacks."""
+        """The span group together with `doc.ents`, sorted by start, outer spans first."""
         if (key := self.key_in(doc)) is None:
             return list(doc.ents)
         spans = {_identity(span): span for span in (*doc.ents, *entities_of(doc, key))}

@@ -6,10 +6,9 @@ found there in place of those found in the markup. Any other text is left as it 
 
 import re
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import compress, pairwise
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
@@ -22,6 +21,14 @@ from .plain_text import Passage, plain_passages
 
 _CHARACTER_REFERENCE = re.compile(CHARACTER_REFERENCE)
 _BATCH_DOCS = 256
+# Arguments of `Doc`, each with the attribute that holds its values.
+_TOKEN_ANNOTATION = {
+    "tags": "TAG",
+    "pos": "POS",
+    "morphs": "MORPH",
+    "lemmas": "LEMMA",
+    "deps": "DEP",
+}
 
 
 class _Entity(NamedTuple):
@@ -43,10 +50,12 @@ class MarkupReader:
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = _BATCH_DOCS) -> Iterator[Doc]:
         for docs in minibatch(stream, batch_size):
-            self._read_again([doc for doc in docs if _has_markup(doc.text)])
-            yield from docs
+            has_markup = [_has_markup(doc.text) for doc in docs]
+            read_again = self._read_again(list(compress(docs, has_markup)))
+            for doc, is_replaced in zip(docs, has_markup, strict=True):
+                yield next(read_again) if is_replaced else doc
 
-    def _read_again(self, docs: list[Doc]) -> None:
+    def _read_again(self, docs: list[Doc]) -> Iterator[Doc]:
         fine_docs = [self._tokenizer(doc.text) for doc in docs]
         passages = list(map(plain_passages, fine_docs))
         texts = [passage.text for of_doc in passages for passage in of_doc]
@@ -58,7 +67,7 @@ class MarkupReader:
                 for key, span, score in _spans_of(next(predicted)):
                     if bounds := _original_bounds(span, passage, fine_doc):
                         groups.setdefault(key, []).append(_Entity(*bounds, span, score))
-            _replace_entities(doc, groups)
+            yield _with_entities(doc, groups)
 
 
 def _has_markup(text: str) -> bool:
@@ -92,12 +101,9 @@ def _original_bounds(span: Span, passage: Passage, fine_doc: Doc) -> tuple[int, 
     return start, end
 
 
-def _replace_entities(doc: Doc, groups: dict[str | None, list[_Entity]]) -> None:
-    had_entities = doc.has_annotation("ENT_IOB")
-    doc.spans.clear()
-    doc.set_ents([], default="missing")
+def _with_entities(original: Doc, groups: dict[str | None, list[_Entity]]) -> Doc:
     entities = [entity for group in groups.values() for entity in group]
-    _split_tokens(doc, sorted({edge for entity in entities for edge in entity[:2]}))
+    doc = _split_tokens(original, sorted({edge for entity in entities for edge in entity[:2]}))
     starts, ends = [token.idx for token in doc], [token.idx + len(token) for token in doc]
     for key, group in groups.items():
         spans = [
@@ -115,23 +121,41 @@ def _replace_entities(doc: Doc, groups: dict[str | None, list[_Entity]]) -> None
             doc.spans[key] = spans
             if group and all(entity.score is not None for entity in group):
                 doc.spans[key].attrs["scores"] = [entity.score for entity in group]
-        elif spans or had_entities:
+        elif spans or original.has_annotation("ENT_IOB"):
             # An entity of the running text may enclose a tag that holds another.
             doc.set_ents(filter_spans(spans))
+    return doc
 
 
-def _split_tokens(doc: Doc, edges: list[int]) -> None:
-    """Split each token that one of these offsets falls inside."""
-    starts = [token.idx for token in doc]
-    cuts = defaultdict(list)
-    for edge in edges:
-        token = doc[bisect_right(starts, edge) - 1]
-        if token.idx < edge < token.idx + len(token):
-            cuts[token.i].append(edge - token.idx)
-    with doc.retokenize() as retokenizer:
-        for index, offsets in cuts.items():
-            token = doc[index]
-            pieces = [token.text[start:end] for start, end in pairwise([0, *offsets, len(token)])]
-            # The first piece takes the token's place in any parse, and the others depend on it.
-            head = (token, 0) if token.head == token else token.head
-            retokenizer.split(token, pieces, heads=[head, *[(token, 0)] * len(offsets)])
+def _split_tokens(doc: Doc, edges: list[int]) -> Doc:
+    """A copy with no entities, in which a token starts or ends at each of these offsets.
+
+    `Doc.retokenize` would take quadratic time on a long page.
+    """
+    words: list[str] = []
+    spaces: list[bool] = []
+    sources: list[int] = []  # for each new token, the one that it is part of
+    for token in doc:
+        start, end = token.idx, token.idx + len(token)
+        bounds = [start, *edges[bisect_right(edges, start) : bisect_left(edges, end)], end]
+        for left, right in pairwise(bounds):
+            words.append(token.text[left - start : right - start])
+            spaces.append(right == end and bool(token.whitespace_))
+            sources.append(token.i)
+    annotation: dict[str, Any] = {
+        argument: [doc.vocab.strings[key] for key in doc.to_array(attribute)[sources].tolist()]
+        for argument, attribute in _TOKEN_ANNOTATION.items()
+        if doc.has_annotation(attribute)
+    }
+    # A token's first piece takes its place in the sentence, and the other pieces depend on that.
+    pieces = [(doc[i], index == bisect_left(sources, i)) for index, i in enumerate(sources)]
+    if doc.has_annotation("DEP"):
+        heads = (token.head.i if is_first else token.i for token, is_first in pieces)
+        annotation["heads"] = [bisect_left(sources, head) for head in heads]
+        pairs = zip(annotation["deps"], pieces, strict=True)
+        annotation["deps"] = [label if is_first else "dep" for label, (_, is_first) in pairs]
+    elif doc.has_annotation("SENT_START"):
+        annotation["sent_starts"] = [is_first and token.is_sent_start for token, is_first in pieces]
+    split = Doc(doc.vocab, words=words, spaces=spaces, user_data=doc.user_data, **annotation)
+    split.cats = doc.cats
+    return split

@@ -66,7 +66,7 @@ def _is_crf_factory(factory: str) -> bool:
 
 
 def protect_model(output: Path, model: str | Path) -> None:
-    """A file more would change the model's digest, and be packaged with it."""
+    """Refuse an output inside the model: it would change its digest, and be packaged with it."""
     folder = _folder(str(model))
     if folder.is_file() and output.resolve() == folder.resolve():
         raise InputError(f"{output}: this is the term list, and would be overwritten.")
@@ -79,7 +79,7 @@ def _folder(model: str) -> Path:
 
 
 def folder_digest(model: str, *, with_clutter: bool = False) -> str:
-    """Of the files' content, so that a copy elsewhere is the same model."""
+    """A hash of the files' content, so that a copy elsewhere is the same model."""
     folder = _folder(model)
     if not folder.is_dir():
         raise InputError(f"{model}: no such pipeline folder or installed pipeline.")

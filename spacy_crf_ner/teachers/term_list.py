@@ -83,9 +83,9 @@ class TermMatcher:
             )
             return
         try:
-            trial = Matcher(self._vocab, validate=True)
-            trial.add(term.label, [term.pattern])
-            trial(self._tokenizer("a"))
+            validator = Matcher(self._vocab, validate=True)
+            validator.add(term.label, [term.pattern])
+            validator(self._tokenizer("a"))
         except Exception as error:  # From spaCy's schema, from `re`, or for an unknown extension.
             cause = " ".join(str(error).split())
             if "[E155]" in cause:
@@ -94,7 +94,8 @@ class TermMatcher:
         self._tokens.add(term.label, [term.pattern])
 
     def __call__(self, doc: Doc) -> Doc:
-        passages, matches = plain_passages(doc), []
+        passages = plain_passages(doc)
+        matches: list[Span] = []
         for text, words in passages:
             matches += self._matches(doc, text, [(w.token, w.start, w.end) for w in words])
         if passages[0].text != doc.text:
@@ -122,7 +123,11 @@ class TermMatcher:
         token_at_end = {end: index for index, _, end in tokens}
         spacy_tokens = self._tokenizer(text)
         words = _split_words(spacy_tokens)
-        searches = [(self._exact, words), (self._any_case, words), (self._tokens, spacy_tokens)]
+        searches: list[tuple[Matcher | PhraseMatcher, Doc]] = [
+            (self._exact, words),
+            (self._any_case, words),
+            (self._tokens, spacy_tokens),
+        ]
         if words is not spacy_tokens:
             searches.append((self._tokens, words))
         for matcher, searched in searches:

@@ -55,6 +55,8 @@ def test_an_entity_may_lie_inside_a_run_of_chinese(tmp_path):
 @Language.component("parses_as_a_chain")
 def parses_as_a_chain(doc):
     for token in doc:
+        token.pos_, token.lemma_ = "NOUN", token.lower_
+        token.set_morph("Number=Sing" if token.i else "")
         token.tag_, token.dep_, token.head = "X", "dep", doc[max(0, token.i - 1)]
     return doc
 
@@ -65,6 +67,7 @@ def test_a_doc_with_markup_keeps_its_other_annotation(tmp_path):
     doc = load(nlp, tmp_path)("Yes <b>Ada Byron</b> left")
     assert [(entity.text, entity.id_) for entity in doc.ents] == [("Ada Byron", "ada")]
     assert (doc[-1].tag_, doc[-1].dep_, len(list(doc.sents))) == ("X", "dep", 1)
+    assert (doc[-1].pos_, doc[-1].lemma_, str(doc[-1].morph)) == ("NOUN", "left", "Number=Sing")
 
 
 def test_spancat_keeps_its_scores_in_markup(tmp_path):

@@ -14,19 +14,19 @@ from ...data.docs import PREDICTED_KEY
 from ...data.raw.records import Failure, Record, encode_json
 from ...teachers.findings import Findings
 
-Piece = TypeVar("Piece")
+Encoded = TypeVar("Encoded")
 
 
-class Output(Protocol[Piece]):
-    """It pickles."""
+class Output(Protocol[Encoded]):
+    """An output format. It pickles, so that it can be sent to a worker."""
 
     @property
     def suffix(self) -> str: ...
 
-    def annotate(self, nlp: Language, records: list[Record]) -> list[Piece | Failure]:
-        """One batch, in order. No piece may hold a Doc: its strings may be gone by the next."""
+    def annotate(self, nlp: Language, records: list[Record]) -> list[Encoded | Failure]:
+        """Annotate one batch, in order. No result may hold a Doc, whose strings may be freed."""
 
-    def write(self, pieces: Iterable[Piece], path: Path) -> None: ...
+    def write(self, encoded: Iterable[Encoded], path: Path) -> None: ...
 
     def read_texts(self, path: Path) -> list[str]:
         """It may raise anything on a damaged file."""
@@ -50,9 +50,9 @@ class JsonLines:
             lines.append(encode_json(f"{record.json[:-1]}, {added[1:]}\n"))
         return lines
 
-    def write(self, pieces: Iterable[bytes], path: Path) -> None:
+    def write(self, encoded: Iterable[bytes], path: Path) -> None:
         with path.open("wb") as file:
-            file.writelines(pieces)
+            file.writelines(encoded)
 
     def read_texts(self, path: Path) -> list[str]:
         *ended_lines, _ = path.read_bytes().split(b"\n")
@@ -76,10 +76,10 @@ class DocBins:
             docbin.add(doc)
         return [docbin]
 
-    def write(self, pieces: Iterable[DocBin], path: Path) -> None:
+    def write(self, encoded: Iterable[DocBin], path: Path) -> None:
         whole = DocBin(store_user_data=True)
-        for piece in pieces:
-            whole.merge(piece)
+        for docbin in encoded:
+            whole.merge(docbin)
         path.write_bytes(whole.to_bytes())
 
     def read_texts(self, path: Path) -> list[str]:

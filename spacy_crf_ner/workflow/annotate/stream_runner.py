@@ -1,4 +1,4 @@
-"""Running a pipeline on an endless stream, in flat memory and past any one bad text."""
+"""Running a pipeline on a stream of any length in constant memory. A bad text fails alone."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -38,8 +38,8 @@ class StreamRunner(Generic[Result]):
         self, items: Iterable[Record | Failure], process: Callable[[list[Record]], list[Result]]
     ) -> Iterator[Result | Failure]:
         """`process` must return nothing that holds a Doc: its strings may be gone by then."""
-        screened = map(self._screened, items)
-        sized = ((item, len(item.text) if isinstance(item, Record) else 100) for item in screened)
+        checked = map(self._checked, items)
+        sized = ((item, len(item.text) if isinstance(item, Record) else 100) for item in checked)
         for batch in batched(sized):
             yield from (item for item in batch if isinstance(item, Failure))
             results = self._process([item for item in batch if isinstance(item, Record)], process)
@@ -47,7 +47,7 @@ class StreamRunner(Generic[Result]):
                 self._check_pipeline()
             yield from results
 
-    def _screened(self, item: Record | Failure) -> Record | Failure:
+    def _checked(self, item: Record | Failure) -> Record | Failure:
         if isinstance(item, Failure):
             return item
         if len(item.text) > self.nlp.max_length:
@@ -63,7 +63,7 @@ class StreamRunner(Generic[Result]):
         except Exception as error:
             raise InputError(
                 f"the pipeline fails even on a plain sentence, so the input is not at fault: "
-                f"{_described(error)}. Mend this, and run the same command again."
+                f"{_describe(error)}. Fix this, and run the same command again."
             ) from None
 
     def _process(
@@ -74,7 +74,7 @@ class StreamRunner(Generic[Result]):
             try:
                 return list(process(records)) if records else []
             except Exception as error:  # Any component may raise anything on a text.
-                cause = _described(error)
+                cause = _describe(error)
         if len(records) == 1:
             return [records[0].failure(cause)]
         middle = len(records) // 2
@@ -92,5 +92,5 @@ def _too_long(record: Record, max_length: int) -> str:
     )
 
 
-def _described(error: Exception) -> str:
+def _describe(error: Exception) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")

@@ -37,10 +37,10 @@ def choose_texts(
     nlp: Language, items: Iterable[Record | Failure], count: int, labelled: Iterable[str] = ()
 ) -> tuple[list[Suggestion], list[Failure]]:
     """The `count` most uncertain, in that order, with no duplicates and none of `labelled`."""
-    assess = partial(_assess if has_recogniser(nlp) else _assess_teacher, nlp)
+    score = partial(_score_with_crf if has_recogniser(nlp) else _score_with_teacher, nlp)
     taken, failures = set(map(_duplicate_key, labelled)), []
     best: list[tuple[float, int, Suggestion]] = []
-    for order, result in enumerate(StreamRunner[Suggestion](nlp).run(items, assess)):
+    for order, result in enumerate(StreamRunner[Suggestion](nlp).run(items, score)):
         if isinstance(result, Failure):
             failures.append(result)
         elif (key := _duplicate_key(result.record.text)) and key not in taken:
@@ -61,7 +61,7 @@ def annotated_texts(path: Path, nlp: Language, log: Callable[[str], None]) -> li
     return [doc.text for doc in data.docs]
 
 
-def _assess(nlp: Language, records: list[Record]) -> list[Suggestion]:
+def _score_with_crf(nlp: Language, records: list[Record]) -> list[Suggestion]:
     """Uncertainty is the expected number of wrong tags, divided by the tokens to be read."""
     prediction = predict(nlp, [nlp.make_doc(record.text) for record in records])
     offsets, docs = prediction.tokens.offsets, prediction.tokens.docs
@@ -72,8 +72,8 @@ def _assess(nlp: Language, records: list[Record]) -> list[Suggestion]:
     return list(map(Suggestion, uncertainties.tolist(), records, map(as_json, docs)))
 
 
-def _assess_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
-    """With no probabilities, each different name counts as one tag to be checked."""
+def _score_with_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
+    """For a teacher with no probabilities, each distinct entity counts as one tag to be checked."""
     suggestions, findings = [], Findings(nlp)
     for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
         if UNCERTAINTY_KEY in doc.user_data and not finds_only_terms(nlp):
