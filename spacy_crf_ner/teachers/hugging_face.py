@@ -60,9 +60,6 @@ class HuggingFaceModel(NamedTuple):
     def digest(self) -> str:
         return sha256(f"{self.revision} {self.lang} {READING_VERSION}".encode()).hexdigest()
 
-    def has_digest(self, digest: str) -> bool:
-        return digest == self.digest
-
     def load(self) -> Language:
         local = Path(self.name).is_absolute()
         if local and folder_digest(self.name) != self.revision:

@@ -23,8 +23,6 @@ class Teacher(Hashable, Protocol):
     def digest(self) -> str:
         """Changes with anything that could change the predictions. Stored ones are keyed by it."""
 
-    def has_digest(self, digest: str) -> bool: ...
-
     def load(self) -> Language:
         """Return a spaCy pipeline that labels text, or raise `InputError` with the cause.
 

@@ -8,16 +8,12 @@ from typing import NamedTuple
 import spacy
 from spacy.language import Language
 
-from ..data.raw.texts import is_clutter
+from ..data.raw.files import is_hidden
 from ..outputs import checksum
 from ..pipeline.loading import load_pipeline
 from ..runtime.errors import InputError
 from .findings import Findings
-from .interface import Teacher
 from .markup_reader import MARKUP_READER
-
-# Until the workflows import `Teacher`.
-Model = Teacher
 
 
 class SavedPipeline(NamedTuple):
@@ -29,10 +25,6 @@ class SavedPipeline(NamedTuple):
     def find(cls, model: str, gpu_id: int = -1) -> "SavedPipeline":
         name = model if spacy.util.is_package(model) else str(Path(model).absolute())
         return cls(name, folder_digest(model), gpu_id)
-
-    def has_digest(self, digest: str) -> bool:
-        # Version 0.1.0 counted the clutter.
-        return digest == self.digest or digest == folder_digest(self.name, with_clutter=True)
 
     def load(self) -> Language:
         if folder_digest(self.name) != self.digest:
@@ -78,14 +70,13 @@ def _folder(model: str) -> Path:
     return spacy.util.get_package_path(model) if spacy.util.is_package(model) else Path(model)
 
 
-def folder_digest(model: str, *, with_clutter: bool = False) -> str:
+def folder_digest(model: str) -> str:
     """A hash of the files' content, so that a copy elsewhere is the same model."""
     folder = _folder(model)
     if not folder.is_dir():
         raise InputError(f"{model}: no such pipeline folder or installed pipeline.")
     digest = sha256()
     for path in sorted(folder.rglob("*")):
-        counts = with_clutter or not is_clutter(path.relative_to(folder))
-        if counts and path.is_file() and path.suffix != ".pyc":
+        if path.is_file() and path.suffix != ".pyc" and not is_hidden(path.relative_to(folder)):
             digest.update(bytes.fromhex(checksum(path)))
     return digest.hexdigest()

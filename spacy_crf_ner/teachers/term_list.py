@@ -46,9 +46,6 @@ class TermList(NamedTuple):
     def name(self) -> str:
         return str(self.path)
 
-    def has_digest(self, digest: str) -> bool:
-        return digest == self.digest
-
     def load(self) -> Language:
         if self != self.find(self.path, self.lang):
             raise InputError(f"{self.path}: this list has changed since the run began.")

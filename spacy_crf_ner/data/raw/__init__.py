@@ -7,7 +7,8 @@
 A part pickles, and a worker reads it by itself with a `PartReader`.
 """
 
-from .parts import DocumentPer, Part, PartReader, input_digest, plan_input, read_records
+from .files import DocumentPer
+from .parts import Part, PartReader, input_digest, plan_input, read_records
 from .records import Failure, Record
 
 __all__ = [

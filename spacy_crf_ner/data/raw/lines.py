@@ -109,14 +109,14 @@ def is_gzipped(path: Path) -> bool:
     return path.suffix.lower() == ".gz"
 
 
-def open_lines(path: Path, newline: str = "") -> IO[str]:
+def open_lines(path: Path) -> IO[str]:
     """One character for each byte, so that offsets hold and a bad byte spoils only its record.
 
     Text mode ends a line at LF, CRLF or CR, and binary mode only at LF.
     """
     if is_gzipped(path):
-        return gzip.open(path, "rt", encoding="latin-1", newline=newline)
-    return path.open(encoding="latin-1", newline=newline)
+        return gzip.open(path, "rt", encoding="latin-1", newline="")
+    return path.open(encoding="latin-1", newline="")
 
 
 def as_bytes(lines: Iterable[str]) -> Iterator[bytes]:

@@ -11,10 +11,10 @@ from typing import IO, Any, get_args
 
 from ...outputs import checksum
 from ...runtime.errors import InputError
+from .files import DocumentPer, find_files, find_format
 from .lines import READ_ERRORS, LineFormat, WholeFile, as_bytes, is_gzipped, open_lines
 from .parquet_table import ParquetTable
 from .records import Failure, Record
-from .texts import DocumentPer, find_files, find_format
 
 
 @dataclass(slots=True)
@@ -24,7 +24,6 @@ class Segment:
     path: Path
     name: str  # the same wherever the input lies
     format: LineFormat | ParquetTable
-    newline: str = ""  # as for `open`
     offset: int = 0  # in the file's bytes, after gzip
     first_line: int = 1  # in a Parquet file, rows count as lines
     lines: int = 0
@@ -52,49 +51,35 @@ def plan_input(
     text_key: str = "text",
     document_per: DocumentPer | None = None,
 ) -> tuple[list[Part], list[Path]]:
-    """The parts of a file or a folder, and the files in the folder that are not read.
+    """Return the parts of a file or a folder, and the files in the folder that are not read.
 
-    Nothing in `outside`, which is the command's output, is input.
-    """
-    files, other_files = find_files(Path(source), outside=outside, text_key=text_key)
-    parts = plan_parts(Path(source), files, part_size, text_key=text_key, document_per=document_per)
-    return parts, other_files
-
-
-def plan_parts(
-    root: Path,
-    files: list[Path],
-    part_size: int,
-    newline: str = "",
-    *,
-    text_key: str = "text",
-    document_per: DocumentPer | None = None,
-) -> list[Part]:
-    """One pass over the input that keeps a few numbers for each part.
-
-    By default, plain text is a document a file in a folder, and a document a line in a single file.
+    It makes one pass over the input, and keeps only a few numbers for each part. Nothing in
+    `outside`, which is the command's output, is input. By default, plain text is a document a file
+    in a folder, and a document a line in a single file.
     """
     if document_per not in (None, *get_args(DocumentPer)):
         raise InputError(f'document_per must be "file" or "line", not {document_per!r}.')
+    root = Path(source)
+    files, other_files = find_files(root, outside=outside, text_key=text_key)
     is_folder = root.is_dir()
     document_per = document_per or ("file" if is_folder else "line")
     parts = [Part(0)]
     for path in files:
         name = path.relative_to(root).as_posix() if is_folder else path.name
         format = find_format(path, text_key, document_per)
-        segment = Segment(path.absolute(), name, format, newline)
+        segment = Segment(path.absolute(), name, format)
         if isinstance(format, ParquetTable):
             _plan_rows(segment, format.row_count, parts, part_size)
         else:
             _plan_lines(segment, format, parts, part_size)
-    return parts
+    return parts, other_files
 
 
 def _plan_lines(segment: Segment, format: LineFormat, parts: list[Part], part_size: int) -> None:
     parts[-1].segments.append(segment)
     digest, offset = sha256(), 0
     try:
-        with open_lines(segment.path, segment.newline) as file:
+        with open_lines(segment.path) as file:
             for row in format.rows(as_bytes(file), 1):
                 if row.is_record and parts[-1].records == part_size:
                     segment.digest, digest = digest.hexdigest(), sha256()
@@ -165,7 +150,7 @@ class PartReader(ExitStack):
         self, segment: Segment, format: LineFormat, text_key: str
     ) -> Iterator[Record | Failure]:
         if self._must_reopen(segment):
-            self._file = self.enter_context(open_lines(segment.path, segment.newline))
+            self._file = self.enter_context(open_lines(segment.path))
         if is_gzipped(segment.path):
             # By lines, as in planning: other reads could meet damage before the last good line.
             while self._next_line < segment.first_line:
@@ -204,7 +189,7 @@ class PartReader(ExitStack):
     def _must_reopen(self, segment: Segment, *settings: str) -> bool:
         """If so, the file that is open has been closed."""
         status = segment.path.stat()
-        identity = segment.path, segment.newline, status.st_mtime_ns, status.st_size, *settings
+        identity = segment.path, status.st_mtime_ns, status.st_size, *settings
         if identity == self._open and self._next_line <= segment.first_line:
             return False
         self.close()

@@ -77,6 +77,14 @@ def test_a_file_that_cannot_be_read_fails_alone(monkeypatch):
     assert good["text"] == "Ada"
 
 
+def test_a_file_too_long_for_the_model_may_be_a_document_a_line(cli):
+    write("in/corpus.txt", "Ada moved\n" * 100_001)
+    write("in/letter.txt", "Ada moved")
+    output = cli("suggest", write("PER.txt", "Ada"), "in", "tasks.jsonl", status=3)
+    assert "corpus.txt:1: this text has 1,000,010 characters" in output
+    assert "pass --document-per line" in output
+
+
 def test_a_readme_beside_data_and_an_index_beside_letters_are_named_and_not_read():
     write("data/README.md", "About")
     write("data/train.csv", TABLE)

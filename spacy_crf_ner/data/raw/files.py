@@ -7,9 +7,7 @@ from ...runtime.errors import InputError
 from .csv_table import CsvTable
 from .lines import JsonLines, LineFormat, TextLines, WholeFile
 from .parquet_table import ParquetTable
-from .records import Failure, MissingColumnError, Record, encode_json
-
-__all__ = ["DocumentPer", "Failure", "Record", "encode_json", "find_files", "find_format"]
+from .records import MissingColumnError
 
 DocumentPer = Literal["file", "line"]
 
@@ -19,13 +17,11 @@ _TEXT_SUFFIXES = (".txt", ".md")
 _FOLDER_SUFFIXES = (*_TEXT_SUFFIXES, *_JSON_SUFFIXES, *_TABLE_SUFFIXES)
 _NOT_RAW_TEXT = (".spacy", ".conll", ".conllu", ".xlsx", ".xls", ".docx", ".pdf", ".zip")
 # What comes with a downloaded data set, and is not part of its data.
-_ABOUT_THE_DATA = ("readme", "license", "licence")
-_DESKTOP_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
+_DOCUMENTATION = ("readme", "license", "licence")
+_SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
 
 
-def find_files(
-    path: Path, *, outside: Path, text_key: str = "text"
-) -> tuple[list[Path], list[Path]]:
+def find_files(path: Path, *, outside: Path, text_key: str) -> tuple[list[Path], list[Path]]:
     """The files to read, in order, and a folder's other files. Nothing in `outside` is input."""
     if not path.is_dir():
         if not path.is_file():
@@ -41,14 +37,14 @@ def find_files(
         file
         for file in sorted(path.rglob("*"))
         if file.is_file()
-        and not is_clutter(file.relative_to(path))
+        and not is_hidden(file.relative_to(path))
         and not file.resolve().is_relative_to(output)
     ]
     readable = [file for file in visible if _suffix(file) in _FOLDER_SUFFIXES]
     if not readable:
         raise InputError(f"{path}: this folder holds no {', '.join(_FOLDER_SUFFIXES)} file.")
     if any(_suffix(file) not in _TEXT_SUFFIXES for file in readable):
-        readable = [file for file in readable if file.stem.lower() not in _ABOUT_THE_DATA]
+        readable = [file for file in readable if file.stem.lower() not in _DOCUMENTATION]
     # A table with no text column, beside files of text, is an index of them. If there is nothing
     # else, the tables are kept, and planning fails with a list of their columns.
     readable = [file for file in readable if _has_text(file, text_key)] or readable
@@ -68,9 +64,9 @@ def find_format(path: Path, text_key: str, document_per: DocumentPer) -> LineFor
     return WholeFile() if document_per == "file" else TextLines()
 
 
-def is_clutter(relative_path: Path) -> bool:
-    """Hidden files, and those that a desktop leaves in any folder that someone looks at."""
-    return any(part[0] == "." or part.lower() in _DESKTOP_FILES for part in relative_path.parts)
+def is_hidden(relative_path: Path) -> bool:
+    """Dot files, and system files such as Thumbs.db that a file manager leaves in a folder."""
+    return any(part[0] == "." or part.lower() in _SYSTEM_FILES for part in relative_path.parts)
 
 
 def _has_text(path: Path, text_key: str) -> bool:
