@@ -39,6 +39,7 @@ _SPLITS = {
     "agreement": "as agreement with its teacher, which is not accuracy",
     "cross-validation": "by cross-validation",
 }
+_DISTIL_FIRST = "For a fast model in a wheel: `spacy crf-ner distil {model} TEXT OUT --lang {lang}`"
 _INIT = '''"""A spaCy pipeline, exported by spacy-crf-ner."""
 
 from pathlib import Path
@@ -136,8 +137,7 @@ def _standalone_config(nlp: Language, package: str, model: str | Path) -> Config
     ):
         raise InputError(
             f"{model}: it runs on a transformer or another encoder, which the wheel cannot hold. "
-            f"Teach a fast model with `spacy crf-ner distil {model} TEXT OUT --lang {nlp.lang}`, "
-            "and export that."
+            + _DISTIL_FIRST.format(model=model, lang=nlp.lang)
         )
     config = DEFAULT_CONFIG.copy()
     config.update(nlp=source["nlp"], components=source["components"])

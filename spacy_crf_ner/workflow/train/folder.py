@@ -7,10 +7,7 @@ from pathlib import Path
 from thinc.api import Config
 
 from ...data.docbin import add_doc, empty_docbin
-from ...outputs import (
-    check_entries_replaceable,
-    check_replaceable,
-)
+from ...outputs import check_entries_replaceable, check_replaceable
 from ...runtime.errors import InputError
 from ...teachers.saved_pipeline import protect_model
 from ..config_text import config_bytes, set_text
@@ -30,9 +27,8 @@ class Folder:
         self.path, self.steps = path, Steps(path / ".steps")
         self.model, self.corpus, self.config = path / "model", path / "corpus", path / "config.cfg"
         self.report, self.scores = path / "report.html", path / "scores.json"
-        self.answers = (
-            settings.teacher and settings.teacher.answers
-        ) or self.steps.path / "answers"
+        chosen_answers = settings.teacher and settings.teacher.answers
+        self.answers = chosen_answers or self.steps.path / "answers"
 
     def check(self) -> None:
         """Refuse, before any training, what saving the results would refuse."""
@@ -56,10 +52,8 @@ class Folder:
             check_entries_replaceable(self.path, [path.name for path in results], force=False)
 
     def _protect_inputs(self, results: list[Path]) -> None:
-        inputs, teacher = (
-            [path for path in self._settings.gold_paths if path],
-            self._settings.teacher,
-        )
+        inputs = [path for path in self._settings.gold_paths if path]
+        teacher = self._settings.teacher
         if teacher:
             protect_model(self.model, teacher.name)
             inputs += [teacher.text, Path(teacher.name)]

@@ -385,10 +385,10 @@ def test_gold_in_any_format_is_mixed_in_by_its_share_and_excluded_texts_are_not(
         Language, "update", lambda _, batch, **__: read.update(e.text for e in batch)
     )
     Path("gold.conll").write_text("Zoe B-PERSON\nflew O\nto O\nBern B-LOC\n")
-    Path("texts").mkdir()
-    Path("raw.txt").rename("texts/raw.txt")
+    Path("out/texts").mkdir(parents=True)
+    Path("raw.txt").rename("out/texts/raw.txt")
     options = {"train": "gold.conll", "exclude": toy.TEXTS[1:2], "document_per": "line"}
-    distil("service", "texts", "out", lang="en", steps=20, **options)
+    distil("service", "out/texts", "out", lang="en", steps=20, **options)
     (gold,) = (text for text in read if "Zoe" in text)
     assert toy.TEXTS[1] not in read
     assert len(read) == 1 + len(toy.TEXTS) - 1 - 3  # Three are held out.

@@ -1,7 +1,6 @@
 """From a teacher, raw text and any gold to a trained student."""
 
 from collections import Counter
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +21,7 @@ from ..folder import Folder, docbin_bytes, training_bytes
 from ..gold import Text
 from ..run_log import RunLog
 from ..settings import Settings, TeacherSetup
-from .examples import character_doc, entity_example, span_example
+from .examples import character_doc, example_maker
 from .fine_tuning import find_encoder
 from .labels import (
     LabelMap,
@@ -58,7 +57,7 @@ class Distiller:
     def __init__(self, settings: Settings, setup: TeacherSetup, folder: Folder) -> None:
         self._settings, self._setup, self._folder = settings, setup, folder
         self._label_map = LabelMap(setup.map, setup.drop)
-        self.raw_text = RawText.scan(setup, outside=folder.path)
+        self.raw_text = RawText.scan(setup, outside=folder.answers)
         # Built only so that a missing download shows now.
         Student(settings.lang, settings.preset, settings.gpu_id, settings.spans_key)
         self.encoder = find_encoder(setup.name)
@@ -87,23 +86,23 @@ class Distiller:
         log: RunLog,
     ) -> StudentRun:
         """The student learns no text of `dev` or `test`. The teacher also predicts `scored`."""
-        name = self._setup.name
+        settings, name = self._settings, self._setup.name
         if self.encoder:
-            name = self.encoder.fine_tune(self._settings, self._folder.steps, gold, spans_key, log)
+            name = self.encoder.fine_tune(settings, self._folder.steps, gold, spans_key, log)
         teacher = self._teacher_run(name)
         profile = teacher.profile()
         coverage = self._coverage(profile, spans_key, log)
-        gold_docs = [text.doc for text in gold]
-        annotated = gold_labels([*gold_docs, *(text.doc for text in dev)], spans_key)
+        annotated = gold_labels([text.doc for text in gold + dev], spans_key)
 
         def check_labels(original_labels: set[str]) -> set[str]:
             labels = self._label_map.check(original_labels)
             if mismatch := label_mismatch(labels, annotated):
                 log.caveat(mismatch)
-            self._check_outside_tokens(gold_docs, spans_key, labels, coverage)
+            self._check_outside_tokens([text.doc for text in gold], spans_key, labels, coverage)
             return labels
 
-        if profile.labels:  # A teacher that declares its labels is checked before its pass.
+        # The teacher's pass. One that declares its labels is checked before it, too.
+        if profile.labels:
             check_labels(set(profile.labels))
         summary = teacher.label_raw_text()
         pseudo_labels = PseudoLabels(summary.parts, self._label_map)
@@ -113,18 +112,14 @@ class Distiller:
         answers = map(self._label_map, teacher.answer([text.doc.text for text in scored], log))
         teacher.unload()
 
-        excluded = [*(text.doc.text for text in (*dev, *test)), *self._setup.exclude]
-        step = self._folder.steps.add(
-            {"train.spacy": (training_bytes if self._settings.split_gold else docbin_bytes)(gold)},
-            *(teacher.key, self._setup.map, sorted(self._setup.drop), coverage, summary.failures),
-            *(self._settings.lang, self._settings.preset, self._settings.steps, spans_key),
-            *(sorted(annotated), bool(dev), excluded),
+        # The student's data. Its gold is read back from the step, since masking changes the Docs.
+        student = Student(settings.lang, settings.preset, settings.gpu_id, spans_key)
+        vocab = student.nlp.vocab
+        excluded = [*(text.doc.text for text in dev + test), *self._setup.exclude]
+        step = self._add_step(
+            gold, teacher.key, summary.failures, spans_key, sorted(annotated), bool(dev), excluded
         )
-        student = Student(
-            self._settings.lang, self._settings.preset, self._settings.gpu_id, spans_key
-        )
-        # A copy, since masking labels changes the Docs.
-        gold_docs = list(read_docs(step / "train.spacy", student.nlp.vocab))
+        gold_docs = list(read_docs(step / "train.spacy", vocab))
         labels = self._label_map.rename(found) | gold_labels(gold_docs, spans_key)
         # A flat teacher says nothing about the labels that the gold nests inside its entities.
         nested = inner_labels(gold_docs, spans_key) if spans_key and not profile.spans_key else {}
@@ -133,9 +128,7 @@ class Distiller:
         pseudo_labels.exclude([*(doc.text for doc in gold_docs), *excluded])
         held_out = []
         if not dev:
-            docs = [
-                character_doc(student.nlp.vocab, a, spans_key) for a in pseudo_labels.hold_out()
-            ]
+            docs = [character_doc(vocab, answer, spans_key) for answer in pseudo_labels.hold_out()]
             held_out = _as_dev_data(docs, spans_key, teacher_labels, nested)
             log(f"Passages held out, to stand in for dev data: {len(held_out):,}")
         if not any(passage.entities for passage in pseudo_labels):
@@ -145,27 +138,17 @@ class Distiller:
                 "text."
             )
 
-        only_labels = teacher_labels if labels - teacher_labels else None
-        to_example = partial(entity_example, complete=coverage is None, only_labels=only_labels)
-        if spans_key:
-            to_example = partial(
-                span_example,
-                spans_key=spans_key,
-                teacher_labels=teacher_labels,
-                nested=nested,
-                student_has_more_labels=only_labels is not None,
-            )
         if (step / "model").exists():
             log("The student is kept from an earlier run.")
         else:
             student.train(
                 pseudo_labels,
-                to_example,
+                example_maker(spans_key, teacher_labels, labels, nested, complete=coverage is None),
                 gold_docs,
                 labels=labels,
                 coverage=coverage,
                 from_terms=profile.only_terms,
-                steps=self._settings.steps,
+                steps=settings.steps,
                 log=log,
             )
             with output_folder(step / "model", force=False) as draft:
@@ -174,11 +157,19 @@ class Distiller:
             step,
             teacher_labels,
             profile.tokens_a_second,
-            [character_doc(student.nlp.vocab, answer, spans_key) for answer in answers],
+            [character_doc(vocab, answer, spans_key) for answer in answers],
             teacher.missed_texts,
             held_out,
             labels_are_complete=coverage is None,
         )
+
+    def _add_step(self, gold: list[Text], *inputs: object) -> Path:
+        """The student's step, which is reused only with the same gold, `inputs` and options."""
+        settings, setup = self._settings, self._setup
+        content = training_bytes(gold) if settings.split_gold else docbin_bytes(gold)
+        options = settings.lang, settings.preset, settings.steps
+        label_options = setup.map, sorted(setup.drop), setup.coverage
+        return self._folder.steps.add({"train.spacy": content}, inputs, options, label_options)
 
     def _teacher_run(self, name: str) -> TeacherRun:
         lang, gpu_id = self._settings.lang, self._settings.gpu_id

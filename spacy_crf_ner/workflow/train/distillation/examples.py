@@ -1,6 +1,7 @@
 """A teacher's answer as an Example. What the teacher is unsure of, or cannot know, is masked."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,28 @@ class _TokenSpan(NamedTuple):
     end: int
     label: str
     whole_tokens: bool
+
+
+def example_maker(
+    spans_key: str | None,
+    teacher_labels: set[str],
+    student_labels: set[str],
+    nested: Mapping[str, Collection[str]],
+    *,
+    complete: bool,
+) -> Callable[[Language, Answer], Example]:
+    """`complete` says whether a token that the teacher leaves unmarked is O, or unknown."""
+    has_more_labels = bool(student_labels - teacher_labels)
+    if spans_key is None:
+        only_labels = teacher_labels if has_more_labels else None
+        return partial(entity_example, complete=complete, only_labels=only_labels)
+    return partial(
+        span_example,
+        spans_key=spans_key,
+        teacher_labels=teacher_labels,
+        nested=nested,
+        student_has_more_labels=has_more_labels,
+    )
 
 
 def entity_example(
