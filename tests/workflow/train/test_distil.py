@@ -77,14 +77,23 @@ def entities(text):
 
 def test_the_student_matches_its_teacher_on_dev_texts_that_it_never_saw(run, model_path):
     Path("raw.txt.gz").write_bytes(gzip.compress(Path("raw.txt").read_bytes()))
+    # Two of the twenty labels are wrong, so a confident student needs a higher temperature.
+    toy.save(
+        "dev.spacy",
+        [
+            toy.MARKED[0].replace("|PER", "|LOC"),
+            toy.MARKED[5].replace("|LOC", "|PER"),
+            *toy.MARKED[10::5],
+        ],
+    )
     output = run(model_path, "--dev", "dev.spacy", text="raw.txt.gz", steps=50)
     assert "held-out data: 10\n" in output
-    assert re.search(r"Dev F1 +100.0 +100.0", output)
+    assert re.search(r"Dev F1 +90.0 +90.0", output)
     assert re.search(r"Tokens a second +[1-9][\d,]+ +[1-9][\d,]+", output)
     pipe = spacy.load("out/model").get_pipe("crf_ner")
     assert f"Temperature {pipe.decoder.temperature}, fitted on 20 dev entities" in output
-    assert pipe.decoder.temperature != 1
-    assert "F1 100.00 (dev)" in page_text(Path("out/report.html"))
+    assert pipe.decoder.temperature > 1
+    assert "F1 90.00 (dev)" in page_text(Path("out/report.html"))
     assert "on the dev split" in wheel_metadata(next(Path("out").glob("en_out-*.whl")))
 
 
