@@ -2,7 +2,7 @@
 
 from spacy.language import Language
 
-from .findings import Findings
+from .entity_reader import EntityReader
 
 # The factories of this package's own components.
 TERM_MATCHER = "spacy_crf_ner_terms"
@@ -30,7 +30,7 @@ def _entity_components(teacher: Language) -> list[str]:
     A custom component need not declare what it sets, and `span_ruler` declares only `doc.spans`.
     """
     metas = {name: teacher.get_pipe_meta(name) for name in teacher.pipe_names}
-    read = {"doc.ents"} if Findings(teacher).only_ents else {"doc.ents", "doc.spans"}
+    read = {"doc.ents"} if EntityReader(teacher).only_ents else {"doc.ents", "doc.spans"}
     return [
         name
         for name, meta in metas.items()

@@ -17,8 +17,8 @@ from ..languages import blank_pipeline
 from ..model.devices import torch_device
 from ..pipeline.bfloat16 import has_bfloat16
 from ..runtime.errors import InputError
-from .answers import READING_VERSION
 from .plain_text import plain_passages
+from .pseudo_labels import READING_VERSION
 from .saved_pipeline import folder_digest
 from .subword_tags import Subwords, SubwordTags
 

@@ -29,7 +29,7 @@ class Teacher(Hashable, Protocol):
         The pipeline must keep to these rules:
 
         - `doc.text` is the text that it was given, and the entities are in `doc.ents` or a span
-          group (see `findings.py`).
+          group (see `entity_reader.py`).
         - A component that finds entities declares so in `assigns`, and lists them in `labels` if
           it knows them.
         - It reads past markup, and reads the prose inside markup as passages of their own.

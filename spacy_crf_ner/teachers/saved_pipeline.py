@@ -12,7 +12,7 @@ from ..data.raw.files import is_hidden
 from ..outputs import checksum
 from ..pipeline.loading import load_pipeline
 from ..runtime.errors import InputError
-from .findings import Findings
+from .entity_reader import EntityReader
 from .markup_reader import MARKUP_READER
 
 
@@ -32,7 +32,7 @@ class SavedPipeline(NamedTuple):
                 f"{self.name}: a worker finds another model here than the one this run began with."
             )
         nlp = load_pipeline(self.name, self.gpu_id)
-        findings = Findings(nlp)
+        reader = EntityReader(nlp)
         assigned = {what for name in nlp.pipe_names for what in nlp.get_pipe_meta(name).assigns}
         # A user's own component need not say what it sets, so this is no error.
         if not assigned & {"doc.ents", "doc.spans"}:
@@ -40,8 +40,8 @@ class SavedPipeline(NamedTuple):
                 f"{self.name}: none of {nlp.pipe_names} says that it sets doc.ents or doc.spans.",
                 stacklevel=2,
             )
-        elif unread := sorted(set(findings.groups) - {findings.key}):
-            read = "doc.ents" if findings.key is None else f'doc.spans["{findings.key}"]'
+        elif unread := sorted(set(reader.groups) - {reader.key}):
+            read = "doc.ents" if reader.key is None else f'doc.spans["{reader.key}"]'
             warnings.warn(
                 f"{self.name}: its entities are taken from {read}, and not from doc.spans{unread}. "
                 "To take those, save it without the components that find the others.",

@@ -15,8 +15,8 @@ from spacy.language import Language
 from spacy.tokens import Doc, Span, Token
 from spacy.util import filter_spans
 
-from .answers import UNCERTAINTY_KEY, Uncertainty
 from .plain_text import Word
+from .pseudo_labels import UNCERTAINTY_KEY, Uncertainty
 
 _TAG = re.compile(r"(?:([BILUMES])[-_])?(.+)")
 _OPENS, _CLOSES = ("B", "U", "S"), ("L", "E", "U", "S")

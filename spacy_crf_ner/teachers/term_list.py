@@ -17,9 +17,9 @@ from ..languages import blank_pipeline
 from ..pipeline.tokenizer_limit import stall_cause
 from ..runtime.errors import InputError
 from ..runtime.text.tokenizers import spacys_tokenizer
-from .answers import READING_VERSION, UNCERTAINTY_KEY
 from .capabilities import TERM_MATCHER
 from .plain_text import plain_passages
+from .pseudo_labels import READING_VERSION, UNCERTAINTY_KEY
 from .term_files import Term, read_terms
 
 # A word, or any other single character. A word goes on over a mark that joins it to more letters

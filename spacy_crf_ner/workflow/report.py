@@ -13,7 +13,7 @@ from ..outputs import write_files
 from ..pipeline.inference import annotate_examples
 from ..runtime.errors import InputError
 from ..teachers import find_teacher
-from ..teachers.findings import Findings
+from ..teachers.entity_reader import EntityReader
 
 
 def write_report(
@@ -37,7 +37,7 @@ def write_report(
         raise InputError(f"{output}: it exists and is not an HTML page. Give another name.")
     nlp = find_teacher(str(model), lang, gpu_id).load()
     recogniser = own_recogniser(nlp)
-    spans_key = Findings(nlp).key if recogniser is None else recogniser.spans_key
+    spans_key = EntityReader(nlp).key if recogniser is None else recogniser.spans_key
 
     def read(path: str | Path) -> AnnotatedData:
         found = read_annotated(path, nlp, spans_key)

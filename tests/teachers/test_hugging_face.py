@@ -8,7 +8,7 @@ import torch
 
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.teachers import encoder_revision, find_teacher
-from spacy_crf_ner.teachers.answers import ask
+from spacy_crf_ner.teachers.pseudo_labels import pseudo_label
 
 transformers = pytest.importorskip("transformers")
 tokenizers = pytest.importorskip("tokenizers")
@@ -64,7 +64,8 @@ def teacher(folder):
 
 def found(nlp, *texts):
     return [
-        [answer.text[start:end] for start, end, _ in answer.entities] for answer in ask(nlp, texts)
+        [labelled.text[start:end] for start, end, _ in labelled.entities]
+        for labelled in pseudo_label(nlp, texts)
     ]
 
 
@@ -123,14 +124,14 @@ def test_nothing_is_cut_off_or_read_twice_wherever_a_window_ends(teacher):
     ],
 )
 def test_an_edge_that_corpora_differ_on_is_uncertain(teacher, text, entity, uncertain):
-    (answer,) = ask(teacher, [text])
+    (labelled,) = pseudo_label(teacher, [text])
     assert found(teacher, text) == [[entity]]
-    assert [text[start:end] for start, end, _ in answer.doubts] == uncertain
+    assert [text[start:end] for start, end, _ in labelled.doubts] == uncertain
 
 
 def test_its_uncertainty_is_kept_and_ranks_suggestions(cli, folder, teacher):
-    (answer,) = ask(teacher, ["Ada saw Maybe Lyon-backed"])
-    assert answer.doubts == [(8, 13, 0.8), (18, 19, 0.5)]
+    (labelled,) = pseudo_label(teacher, ["Ada saw Maybe Lyon-backed"])
+    assert labelled.doubts == [(8, 13, 0.8), (18, 19, 0.5)]
     Path("in.txt").write_text("Ada saw Lyon , Oslo\nChloe saw Maybe\n")
     cli("suggest", folder, "in.txt", "tasks.jsonl", "--n", 1)
     assert json.loads(Path("tasks.jsonl").read_bytes())["spans"] == [

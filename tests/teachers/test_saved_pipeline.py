@@ -3,8 +3,8 @@ import spacy
 from spacy.language import Language
 
 from spacy_crf_ner.teachers import declared_labels, find_teacher, finds_only_terms
-from spacy_crf_ner.teachers.answers import ask
-from spacy_crf_ner.teachers.findings import Findings
+from spacy_crf_ner.teachers.entity_reader import EntityReader
+from spacy_crf_ner.teachers.pseudo_labels import pseudo_label
 from tests import toy
 
 PATTERNS = [
@@ -26,9 +26,9 @@ def ruler(factory="entity_ruler", lang="en"):
 
 
 def found(nlp, *texts):
-    answers = ask(nlp, texts)
-    assert tuple(answer.text for answer in answers) == texts
-    return [[a.text[start:end] for start, end, _ in a.entities] for a in answers]
+    labelled_texts = pseudo_label(nlp, texts)
+    assert tuple(labelled.text for labelled in labelled_texts) == texts
+    return [[a.text[start:end] for start, end, _ in a.entities] for a in labelled_texts]
 
 
 @pytest.mark.parametrize("factory", ["entity_ruler", "span_ruler"])
@@ -76,7 +76,7 @@ def test_spancat_keeps_its_scores_in_markup(tmp_path):
     nlp.initialize()
     teacher = load(nlp, tmp_path)
     plain, marked = (
-        [(span.text, score) for span, score in Findings(teacher).scored_spans(teacher(text))]
+        [(span.text, score) for span, score in EntityReader(teacher).scored_spans(teacher(text))]
         for text in ("Ada left", "<i>Ada left</i>")
     )
     assert marked == [(text, pytest.approx(score)) for text, score in plain] != []
@@ -85,17 +85,17 @@ def test_spancat_keeps_its_scores_in_markup(tmp_path):
 def test_our_model_is_uncertain_of_an_odd_name_in_a_comment_as_anywhere_else(tmp_path):
     text = "Zq Lyon Ada Delhi Xx Brook"
     nlp = toy.train(toy.blank(tokenizer=toy.OURS), steps=5)
-    plain, comment = ask(nlp, [text, f"<!--{text}-->"])
+    plain, comment = pseudo_label(nlp, [text, f"<!--{text}-->"])
     shifted = [(start + 4, end + 4, pytest.approx(p, abs=2e-3)) for start, end, p in plain.doubts]
     assert comment.doubts == shifted != []
 
 
 def test_a_gpu_gives_what_the_cpu_gives(model_path, second_device, exact_kernels):
     texts = [*toy.TEXTS[:3], "Zq Lyon Ada Delhi Xx Brook"]
-    on_cpu = ask(find_teacher(model_path).load(), texts)
+    on_cpu = pseudo_label(find_teacher(model_path).load(), texts)
     teacher = find_teacher(model_path, gpu_id=0).load()
     operations = second_device.operations
-    on_gpu = ask(teacher, texts)
+    on_gpu = pseudo_label(teacher, texts)
     assert second_device.operations > operations
-    assert [answer.entities for answer in on_gpu] == [answer.entities for answer in on_cpu]
+    assert [labelled.entities for labelled in on_gpu] == [labelled.entities for labelled in on_cpu]
     assert on_gpu[-1].doubts == [pytest.approx(row, abs=2e-3) for row in on_cpu[-1].doubts] != []

@@ -6,7 +6,7 @@ import spacy
 
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.teachers import find_teacher, finds_only_terms
-from spacy_crf_ner.teachers.answers import ask
+from spacy_crf_ner.teachers.pseudo_labels import pseudo_label
 
 TEXT = "Breast cancer, as AS and BRCA1 go, is no Ménière’s disease, type 2 or cancer."
 FOUND = [
@@ -30,7 +30,7 @@ def load(tmp_path, monkeypatch):
 
 
 def found(nlp, text):
-    return [(text[start:end], label) for start, end, label in ask(nlp, [text])[0].entities]
+    return [(text[start:end], label) for start, end, label in pseudo_label(nlp, [text])[0].entities]
 
 
 @pytest.mark.parametrize(
@@ -143,9 +143,11 @@ def test_patterns_match_as_in_an_entity_ruler(load):
 
 
 def test_a_term_with_two_labels_is_uncertain_and_chinese_needs_no_spaces(load):
-    (answer,) = ask(load("terms.csv", "北京,LOC\n北京,ORG\n上海,LOC", "zh"), ["从北京到上海"])
-    assert [entity[:2] for entity in answer.entities] == [(1, 3), (4, 6)]
-    assert answer.doubts == [(1, 3, 0.5)]
+    (labelled,) = pseudo_label(
+        load("terms.csv", "北京,LOC\n北京,ORG\n上海,LOC", "zh"), ["从北京到上海"]
+    )
+    assert [entity[:2] for entity in labelled.entities] == [(1, 3), (4, 6)]
+    assert labelled.doubts == [(1, 3, 0.5)]
 
 
 GOOD = '{"label": "A", "pattern": "a"}\n'

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from spacy_crf_ner.teachers import find_teacher, hugging_face
-from spacy_crf_ner.teachers.answers import UNCERTAINTY_KEY
+from spacy_crf_ner.teachers.pseudo_labels import UNCERTAINTY_KEY
 
 transformers = pytest.importorskip("transformers")
 tokenizers = pytest.importorskip("tokenizers")

@@ -7,7 +7,7 @@ import pytest
 import spacy
 
 from spacy_crf_ner.data import read_docs
-from spacy_crf_ner.teachers.findings import Findings
+from spacy_crf_ner.teachers.entity_reader import EntityReader
 from tests import nested
 
 TEXTS = [text for text, _ in nested.SENTENCES[::3]]
@@ -60,7 +60,7 @@ def test_a_group_gives_its_own_score_for_a_span_that_crf_ner_found_too(trained, 
     doc = trained_spans(trained("We saw Oslo with Chloe ."))
     doc.spans["sc"] = [doc.ents[0]]
     doc.spans["sc"].attrs["scores"] = [0.25]
-    assert Findings(trained_spans).scored_spans(doc)[0] == (doc.ents[0], 0.25)
+    assert EntityReader(trained_spans).scored_spans(doc)[0] == (doc.ents[0], 0.25)
 
 
 def test_spancat_gives_its_scores_unless_a_component_sets_entities(cli):
@@ -71,7 +71,7 @@ def test_spancat_gives_its_scores_unless_a_component_sets_entities(cli):
     cli("annotate", "spancat", "in.txt", "out")
     assert written("out") == close_to(nlp) != [{}] * len(TEXTS)
     nlp.add_pipe("span_ruler")
-    assert Findings(nlp).key == "sc"
+    assert EntityReader(nlp).key == "sc"
     nlp.remove_pipe("span_ruler")
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "B", "pattern": "The"}])
     nlp.to_disk("both")

@@ -12,7 +12,7 @@ from spacy.vocab import Vocab
 
 from ...data.docs import PREDICTED_KEY
 from ...data.raw.records import Failure, Record, encode_json
-from ...teachers.findings import Findings
+from ...teachers.entity_reader import EntityReader
 
 Encoded = TypeVar("Encoded")
 
@@ -43,9 +43,9 @@ class JsonLines:
         cause = f'the record already has "{key}". Pass another `entities_key=...`.'
         lines: list[bytes | Failure] = [r.failure(cause) for r in records if key in r.fields]
         records = [record for record in records if key not in record.fields]
-        findings = Findings(nlp)
+        reader = EntityReader(nlp)
         for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
-            added = json.dumps({key: entities_as_json(doc, findings)}, ensure_ascii=False)
+            added = json.dumps({key: entities_as_json(doc, reader)}, ensure_ascii=False)
             # Spliced in, so that the record's own fields stay as they were to the last digit.
             lines.append(encode_json(f"{record.json[:-1]}, {added[1:]}\n"))
         return lines
@@ -86,7 +86,7 @@ class DocBins:
         return [doc.text for doc in DocBin().from_disk(path).get_docs(Vocab())]
 
 
-def entities_as_json(doc: Doc, findings: Findings) -> list[dict[str, Any]]:
+def entities_as_json(doc: Doc, reader: EntityReader) -> list[dict[str, Any]]:
     return [
         {
             "start": entity.start_char,
@@ -95,5 +95,5 @@ def entities_as_json(doc: Doc, findings: Findings) -> list[dict[str, Any]]:
             "text": entity.text,
             "confidence": None if confidence is None else round(confidence, 5),
         }
-        for entity, confidence in findings.scored_spans(doc)
+        for entity, confidence in reader.scored_spans(doc)
     ]

@@ -17,8 +17,8 @@ from ...data.readers.spacy_docs import holds_only_docs
 from ...pipeline.inference import predict
 from ...pipeline.loading import find_recogniser
 from ...teachers import finds_only_terms
-from ...teachers.answers import UNCERTAINTY_KEY, has_recogniser
-from ...teachers.findings import Findings
+from ...teachers.entity_reader import EntityReader
+from ...teachers.pseudo_labels import UNCERTAINTY_KEY, has_recogniser
 from ..annotate.formats import entities_as_json
 from ..annotate.stream_runner import StreamRunner
 
@@ -55,7 +55,7 @@ def annotated_texts(path: Path, nlp: Language, log: Callable[[str], None]) -> li
     """The texts of annotated data in any format. `log` is given the notes from reading it."""
     if holds_only_docs(path):  # Only the texts matter here, whichever group holds the spans.
         return [doc.text for doc in read_docs(path, nlp.vocab)]
-    data = read_annotated(path, nlp, Findings(nlp).key)
+    data = read_annotated(path, nlp, EntityReader(nlp).key)
     for note in data.caveats:
         log(note)
     return [doc.text for doc in data.docs]
@@ -68,20 +68,20 @@ def _score_with_crf(nlp: Language, records: list[Record]) -> list[Suggestion]:
     wrong_before = np.append(0, prediction.token_uncertainty().cumsum())
     uncertainties = np.diff(wrong_before[offsets]) / (np.diff(offsets) + _OVERHEAD_TOKENS)
     find_recogniser(nlp).set_annotations(docs, prediction)
-    as_json = partial(entities_as_json, findings=Findings(nlp))
+    as_json = partial(entities_as_json, reader=EntityReader(nlp))
     return list(map(Suggestion, uncertainties.tolist(), records, map(as_json, docs)))
 
 
 def _score_with_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
     """For a teacher with no probabilities, each distinct entity counts as one tag to be checked."""
-    suggestions, findings = [], Findings(nlp)
+    suggestions, reader = [], EntityReader(nlp)
     for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
         if UNCERTAINTY_KEY in doc.user_data and not finds_only_terms(nlp):
             wrong = sum(uncertainty for *_, uncertainty in doc.user_data[UNCERTAINTY_KEY])
         else:
-            wrong = len({entity.text.casefold() for entity in findings.spans(doc)})
+            wrong = len({entity.text.casefold() for entity in reader.spans(doc)})
         uncertainty = wrong / (len(doc) + _OVERHEAD_TOKENS)
-        suggestions.append(Suggestion(uncertainty, record, entities_as_json(doc, findings)))
+        suggestions.append(Suggestion(uncertainty, record, entities_as_json(doc, reader)))
     return suggestions
 
 

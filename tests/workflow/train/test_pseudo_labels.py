@@ -1,4 +1,4 @@
-"""What a student is shown of a teacher's answers."""
+"""What a student is shown of a teacher's labels."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from spacy_crf_ner.languages import blank_pipeline
-from spacy_crf_ner.teachers.answers import Answer, AnswerLines, ask
+from spacy_crf_ner.teachers.pseudo_labels import LabelledText, PseudoLabelLines, pseudo_label
 from spacy_crf_ner.training.annotated_labels import partly_annotated_segments
 from spacy_crf_ner.workflow.train.distillation import pseudo_labels
 from spacy_crf_ner.workflow.train.distillation.examples import entity_example, span_example
@@ -17,18 +17,18 @@ from tests import nested, toy
 pytestmark = pytest.mark.usefixtures("cli")  # for its empty working folder
 
 
-def tags(answer, complete=True):
-    example = entity_example(blank_pipeline("en"), answer, complete=complete, only_labels=None)
+def tags(labelled, complete=True):
+    example = entity_example(blank_pipeline("en"), labelled, complete=complete, only_labels=None)
     return "".join(token.ent_iob_ or "-" for token in example.reference)
 
 
 def test_what_the_teacher_is_unsure_of_or_cuts_otherwise_is_unknown():
     text, ada, lyon = "So Ada Brook saw old Lyonnais men", (3, 12, "PER"), (21, 25, "LOC")
-    assert tags(Answer(text, [ada], [(3, 6, 0.1)])) == "OBIOOOO"
-    assert tags(Answer(text, [ada], []), complete=False) == "-BI----"
-    assert tags(Answer(text, [ada, lyon], [])) == "OBIOO-O"
-    assert tags(Answer(text, [ada], [(7, 12, 0.4), (30, 33, 0.4)])) == "O--OOO-"
-    assert tags(Answer(text, [ada], [(13, 16, 0.4)])) == "O---OOO"
+    assert tags(LabelledText(text, [ada], [(3, 6, 0.1)])) == "OBIOOOO"
+    assert tags(LabelledText(text, [ada], []), complete=False) == "-BI----"
+    assert tags(LabelledText(text, [ada, lyon], [])) == "OBIOO-O"
+    assert tags(LabelledText(text, [ada], [(7, 12, 0.4), (30, 33, 0.4)])) == "O--OOO-"
+    assert tags(LabelledText(text, [ada], [(13, 16, 0.4)])) == "O---OOO"
 
 
 def test_doubt_within_a_span_costs_only_the_inner_one():
@@ -36,7 +36,7 @@ def test_doubt_within_a_span_costs_only_the_inner_one():
     entities = [(3, 24, "ORG"), (11, 15, "LOC"), (29, 33, "LOC")]
     reference = span_example(
         blank_pipeline("en"),
-        Answer(text, entities, [(11, 15, 0.4)]),
+        LabelledText(text, entities, [(11, 15, 0.4)]),
         spans_key="sc",
         teacher_labels={"ORG", "LOC", "PER"},
         nested={"ORG": {"PER"}},
@@ -53,20 +53,20 @@ def test_doubt_within_a_span_costs_only_the_inner_one():
 
 def test_our_own_model_gives_its_doubts_and_later_components_have_their_say(nlp):
     nlp.add_pipe("entity_ruler").add_patterns([{"label": "VERB", "pattern": "moved"}])
-    sure, odd = ask(nlp, [toy.TEXTS[0], "<b>Zq</b> Lyon Ada Delhi Xx Brook"])
+    sure, odd = pseudo_label(nlp, [toy.TEXTS[0], "<b>Zq</b> Lyon Ada Delhi Xx Brook"])
     assert sure == (toy.TEXTS[0], [(0, 9, "PER"), (10, 15, "VERB"), (19, 23, "LOC")], [])
     assert odd.doubts
     assert {(a, b) for a, b, _ in odd.doubts} <= {(t.idx, t.idx + len(t)) for t in nlp(odd.text)}
 
 
-def labelled(*parts, map_labels=lambda answer: answer):
+def labelled(*parts, map_labels=lambda text: text):
     for index, texts in enumerate(parts):
         found = [[(*m.span(), "LOC") for m in re.finditer("Lyon", text)] for text in texts]
         lines = [
-            json.dumps(Answer(*pair, [])._asdict()) + "\n"
+            json.dumps(LabelledText(*pair, [])._asdict()) + "\n"
             for pair in zip(texts, found, strict=True)
         ]
-        AnswerLines().write(map(str.encode, lines), Path(f"part{index}"))
+        PseudoLabelLines().write(map(str.encode, lines), Path(f"part{index}"))
     return PseudoLabels([Path(f"part{n}") for n in range(len(parts))], map_labels)
 
 
@@ -76,7 +76,11 @@ def test_long_texts_are_cut_into_passages_and_nothing_is_lost():
     assert "".join(passage.text for passage in passages) == text
     assert max(len(passage.text) for passage in passages) <= 2000
     assert [p.text[start:end] for p in passages for start, end, _ in p.entities] == ["Lyon"] * 1101
-    assert Answer("in New Delhi", [(3, 12, "LOC")], []).cut(7, 12) == ("Delhi", [], [(0, 5, 1.0)])
+    assert LabelledText("in New Delhi", [(3, 12, "LOC")], []).cut(7, 12) == (
+        "Delhi",
+        [],
+        [(0, 5, 1.0)],
+    )
 
 
 def test_dev_text_is_left_out_whether_it_came_as_sentences_or_as_documents():

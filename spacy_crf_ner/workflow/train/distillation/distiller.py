@@ -109,7 +109,9 @@ class Distiller:
         found = pseudo_labels.count_original_labels()
         self._report_pass(summary, found, profile, log)
         teacher_labels = check_labels({*found, *(profile.labels or ())})
-        answers = map(self._label_map, teacher.answer([text.doc.text for text in scored], log))
+        predictions = map(
+            self._label_map, teacher.label_texts([text.doc.text for text in scored], log)
+        )
         teacher.unload()
 
         # The student's data. Its gold is read back from the step, since masking changes the Docs.
@@ -128,7 +130,9 @@ class Distiller:
         pseudo_labels.exclude([*(doc.text for doc in gold_docs), *excluded])
         held_out = []
         if not dev:
-            docs = [character_doc(vocab, answer, spans_key) for answer in pseudo_labels.hold_out()]
+            docs = [
+                character_doc(vocab, labelled, spans_key) for labelled in pseudo_labels.hold_out()
+            ]
             held_out = _as_dev_data(docs, spans_key, teacher_labels, nested)
             log(f"Passages held out, to stand in for dev data: {len(held_out):,}")
         if not any(passage.entities for passage in pseudo_labels):
@@ -157,7 +161,7 @@ class Distiller:
             step,
             teacher_labels,
             profile.tokens_a_second,
-            [character_doc(vocab, answer, spans_key) for answer in answers],
+            [character_doc(vocab, labelled, spans_key) for labelled in predictions],
             teacher.missed_texts,
             held_out,
             labels_are_complete=coverage is None,

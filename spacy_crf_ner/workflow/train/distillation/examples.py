@@ -1,4 +1,4 @@
-"""A teacher's answer as an Example. What the teacher is unsure of, or cannot know, is masked."""
+"""Pseudo-labels as an Example. What the teacher is unsure of, or cannot know, is masked."""
 
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
@@ -12,7 +12,7 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from ....runtime.annotation.entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
-from ....teachers.answers import Answer
+from ....teachers.pseudo_labels import LabelledText
 from ....training.annotated_labels import set_annotated_labels
 from .labels import mask_ranges
 
@@ -34,7 +34,7 @@ def example_maker(
     nested: Mapping[str, Collection[str]],
     *,
     complete: bool,
-) -> Callable[[Language, Answer], Example]:
+) -> Callable[[Language, LabelledText], Example]:
     """`complete` says whether a token that the teacher leaves unmarked is O, or unknown."""
     has_more_labels = bool(student_labels - teacher_labels)
     if spans_key is None:
@@ -50,11 +50,11 @@ def example_maker(
 
 
 def entity_example(
-    nlp: Language, answer: Answer, *, complete: bool, only_labels: Collection[str] | None
+    nlp: Language, labelled: LabelledText, *, complete: bool, only_labels: Collection[str] | None
 ) -> Example:
     """`only_labels` holds the teacher's labels, if the student has more."""
-    reference = nlp.make_doc(answer.text)
-    entities, unsure = _on_tokens(reference, answer)
+    reference = nlp.make_doc(labelled.text)
+    entities, unsure = _on_tokens(reference, labelled)
     table = np.zeros((len(reference), 2), np.uint64)
     table[~unsure, 0] = IOB_OUTSIDE if complete else IOB_MISSING
     for first, stop, label, whole_tokens in entities:
@@ -67,12 +67,12 @@ def entity_example(
     reference.from_array([ENT_IOB, ENT_TYPE], table)  # type: ignore[arg-type]
     if only_labels is not None:
         set_annotated_labels(reference, only_labels)
-    return Example(nlp.make_doc(answer.text), reference)
+    return Example(nlp.make_doc(labelled.text), reference)
 
 
 def span_example(
     nlp: Language,
-    answer: Answer,
+    labelled: LabelledText,
     *,
     spans_key: str,
     teacher_labels: Collection[str],
@@ -80,8 +80,8 @@ def span_example(
     student_has_more_labels: bool,
 ) -> Example:
     """`nested` maps each label to those that the teacher would not report inside its spans."""
-    reference = nlp.make_doc(answer.text)
-    entities, unsure = _on_tokens(reference, answer)
+    reference = nlp.make_doc(labelled.text)
+    entities, unsure = _on_tokens(reference, labelled)
     spans = []
     masked = [(index, index + 1, teacher_labels) for index in unsure.nonzero()[0].tolist()]
     for first, stop, label, whole_tokens in entities:
@@ -96,10 +96,10 @@ def span_example(
     if student_has_more_labels:
         set_annotated_labels(reference, teacher_labels)
     mask_ranges(reference, masked, teacher_labels)
-    return Example(nlp.make_doc(answer.text), reference)
+    return Example(nlp.make_doc(labelled.text), reference)
 
 
-def _on_tokens(doc: Doc, answer: Answer) -> tuple[list[_TokenSpan], np.ndarray]:
+def _on_tokens(doc: Doc, labelled: LabelledText) -> tuple[list[_TokenSpan], np.ndarray]:
     """The entities, and whether the teacher is unsure of each token."""
     starts, lengths = doc.to_array([IDX, LENGTH]).astype(np.int64).T
     ends = starts + lengths
@@ -108,22 +108,22 @@ def _on_tokens(doc: Doc, answer: Answer) -> tuple[list[_TokenSpan], np.ndarray]:
         return int(ends.searchsorted(left, "right")), int(starts.searchsorted(right))
 
     unsure = np.zeros(len(doc), bool)
-    for left, right, error_probability in answer.doubts:
+    for left, right, error_probability in labelled.doubts:
         if error_probability >= _MASK_FROM:
             unsure[slice(*tokens(left, right))] = True
     entities = []
-    for left, right, label in answer.entities:
+    for left, right, label in labelled.entities:
         first, stop = tokens(left, right)
         if first < stop:
-            rest = answer.text[starts[first] : left] + answer.text[right : ends[stop - 1]]
+            rest = labelled.text[starts[first] : left] + labelled.text[right : ends[stop - 1]]
             entities.append(_TokenSpan(first, stop, label, whole_tokens=not rest.strip()))
     return entities, unsure
 
 
-def character_doc(vocab: Vocab, answer: Answer, spans_key: str | None) -> Doc:
-    """The answer as a Doc with a token for each character, so that any offsets can be scored."""
-    doc = Doc(vocab, words=list(answer.text), spaces=[False] * len(answer.text))
-    spans = [Span(doc, *entity) for entity in answer.entities]
+def character_doc(vocab: Vocab, labelled: LabelledText, spans_key: str | None) -> Doc:
+    """The text as a Doc with a token for each character, so that any offsets can be scored."""
+    doc = Doc(vocab, words=list(labelled.text), spaces=[False] * len(labelled.text))
+    spans = [Span(doc, *entity) for entity in labelled.entities]
     if spans_key is None:
         doc.set_ents(spans)
     else:

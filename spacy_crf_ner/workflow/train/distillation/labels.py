@@ -8,7 +8,7 @@ from spacy.tokens import Doc, Span
 from ....evaluation.nesting import overlapping_pairs
 from ....runtime.annotation.entities import entities_of
 from ....runtime.errors import InputError
-from ....teachers.answers import Answer
+from ....teachers.pseudo_labels import LabelledText
 from ....training.annotated_labels import (
     ANNOTATED_LABELS_KEY,
     partly_annotated_segments,
@@ -24,13 +24,13 @@ class LabelMap:
             raise InputError(f"O is not a label. To ignore {outside[0]}, pass it as `drop=...`.")
         self._renamed, self._dropped = renamed, dropped
 
-    def __call__(self, answer: Answer) -> Answer:
+    def __call__(self, labelled: LabelledText) -> LabelledText:
         entities = [
             (start, end, self._renamed.get(label, label))
-            for start, end, label in answer.entities
+            for start, end, label in labelled.entities
             if label not in self._dropped
         ]
-        return answer._replace(entities=entities)
+        return labelled._replace(entities=entities)
 
     def check(self, teacher_labels: Collection[str]) -> set[str]:
         """Check that the teacher has every label that is named, and return its labels, renamed."""

@@ -13,7 +13,7 @@ from ....data.raw import Failure, Part, Record, input_digest, plan_input, read_r
 from ....languages import blank_pipeline
 from ....runtime.errors import InputError
 from ....runtime.kernels.choice import warm_up
-from ....teachers.findings import Findings
+from ....teachers.entity_reader import EntityReader
 from ...annotate.stream_runner import StreamRunner
 from ..settings import TeacherSetup
 
@@ -60,7 +60,7 @@ def _sample_texts(source: Path, parts: list[Part], text_key: str) -> list[Record
     if not records:
         cause = f"no text can be read. {failure}" if failure else "it holds no text."
         raise InputError(f"{source}: {cause}")
-    # Stop now: the answers are keyed by the text, so mending it later would cost a second pass.
+    # Stop now: pseudo-labels are keyed by the text, so mending it later would cost a second pass.
     if fault := next((s.fault for part in parts for s in part.segments if s.fault), None):
         raise InputError(str(fault))
     random.Random(0).shuffle(records)
@@ -73,14 +73,14 @@ def probe_pipeline(nlp: Language, sample: list[Record], lang: str) -> Probe:
     warm_up()
     runner, tokenizer = StreamRunner[int](nlp), blank_pipeline(lang).tokenizer
 
-    findings = Findings(nlp)
-    spans_key = findings.key
+    reader = EntityReader(nlp)
+    spans_key = reader.key
 
     def count_entities(records: list[Record]) -> list[int]:
         nonlocal spans_key
         docs = list(nlp.pipe(record.text for record in records))
-        spans_key = spans_key or next(filter(None, map(findings.key_in, docs)), None)
-        return [len(findings.spans(doc)) for doc in docs]
+        spans_key = spans_key or next(filter(None, map(reader.key_in, docs)), None)
+        return [len(reader.spans(doc)) for doc in docs]
 
     entities, failures, tokens, seconds, size = 0, [], 0, 0.0, 1
     records = iter(sample)

@@ -1,4 +1,4 @@
-"""The teacher's answers as a stream of pseudo-labelled passages, in constant memory."""
+"""The teacher's output as a stream of pseudo-labelled passages, in constant memory."""
 
 import math
 import random
@@ -10,7 +10,7 @@ from itertools import accumulate, groupby, islice
 from pathlib import Path
 
 from ....data.text_index import TELLING_CHARACTERS, TextFinder, TextIndex, text_key
-from ....teachers.answers import Answer, read_answers
+from ....teachers.pseudo_labels import LabelledText, read_pseudo_labels
 
 # A long text would be a batch by itself, and a few of them would make too few updates.
 _PASSAGE_CHARACTERS = 2000
@@ -24,7 +24,9 @@ _HELD_OUT_EVERY, _HELD_OUT_CHARACTERS = 20, 150_000
 
 
 class PseudoLabels:
-    def __init__(self, parts: list[Path], map_labels: Callable[[Answer], Answer]) -> None:
+    def __init__(
+        self, parts: list[Path], map_labels: Callable[[LabelledText], LabelledText]
+    ) -> None:
         self._parts, self._map_labels = parts, map_labels
         self._excluded, self._excluded_sentences = TextIndex(), TextFinder()
         # How many texts the last pass left out, wholly or in part.
@@ -37,7 +39,7 @@ class PseudoLabels:
             for sentence in _SENTENCE.findall(text):
                 self._excluded_sentences.add(sentence)
 
-    def hold_out(self) -> list[Answer]:
+    def hold_out(self) -> list[LabelledText]:
         """Exclude passages from all over the text, and return them."""
         characters = sum(len(passage.text) for passage in self)
         every = max(_HELD_OUT_EVERY, math.ceil(characters / _HELD_OUT_CHARACTERS))
@@ -47,13 +49,13 @@ class PseudoLabels:
 
     def count_original_labels(self) -> Counter[str]:
         """How many entities the teacher found of each label, before any renaming."""
-        answers = (answer for part in self._parts for answer in read_answers(part))
-        return Counter(label for answer in answers for *_, label in answer.entities)
+        labelled_texts = (labelled for part in self._parts for labelled in read_pseudo_labels(part))
+        return Counter(label for labelled in labelled_texts for *_, label in labelled.entities)
 
-    def __iter__(self) -> Iterator[Answer]:
+    def __iter__(self) -> Iterator[LabelledText]:
         return self._passages(self._parts)
 
-    def shuffled(self) -> Iterator[Answer]:
+    def shuffled(self) -> Iterator[LabelledText]:
         """One pass, with the parts in random order and their passages through a shuffle buffer."""
         buffer, characters = [], 0
         for passage in self._passages(random.sample(self._parts, len(self._parts))):
@@ -66,13 +68,15 @@ class PseudoLabels:
                 yield buffer.pop()
         yield from random.sample(buffer, len(buffer))
 
-    def _passages(self, parts: list[Path]) -> Iterator[Answer]:
+    def _passages(self, parts: list[Path]) -> Iterator[LabelledText]:
         self.excluded_count = 0
         for part in parts:
-            for answer in map(self._map_labels, read_answers(part)):
-                bounds = self._kept_bounds(answer.text)
-                self.excluded_count += sum(end - start for start, end in bounds) < len(answer.text)
-                passages = (answer.cut(*pair) for pair in bounds)
+            for labelled in map(self._map_labels, read_pseudo_labels(part)):
+                bounds = self._kept_bounds(labelled.text)
+                self.excluded_count += sum(end - start for start, end in bounds) < len(
+                    labelled.text
+                )
+                passages = (labelled.cut(*pair) for pair in bounds)
                 yield from (passage for passage in passages if passage.text.strip())
 
     def _kept_bounds(self, text: str) -> list[list[int]]:

@@ -21,7 +21,7 @@ from ....pipeline.inference import batched, make_example
 from ....pipeline.loading import find_recogniser
 from ....pipeline.ner import CrfNer
 from ....runtime.errors import InputError
-from ....teachers.answers import Answer
+from ....teachers.pseudo_labels import LabelledText
 from ....training.word_counts import WordCounts
 from ...annotate.stream_runner import BoundedVocab
 from ...plan import plan_student
@@ -54,7 +54,7 @@ class Student:
     def train(
         self,
         pseudo_labels: PseudoLabels,
-        to_example: Callable[[Language, Answer], Example],
+        to_example: Callable[[Language, LabelledText], Example],
         gold: Sequence[Doc],
         *,
         labels: Collection[str],

@@ -1,4 +1,4 @@
-"""Running a teacher over raw text, and keeping its answers on disk."""
+"""Running a teacher over raw text, and keeping its pseudo-labels on disk."""
 
 import json
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ....atomic import atomic_output
 from ....runtime.errors import InputError
 from ....teachers import Teacher, declared_labels, finds_only_terms
-from ....teachers.answers import Answer, AnswerLines, read_answers
+from ....teachers.pseudo_labels import LabelledText, PseudoLabelLines, read_pseudo_labels
 from ...annotate.run import Summary, run_job
 from ...annotate.worker import Job, load_once
 from ..run_log import RunLog
@@ -27,7 +27,7 @@ class Profile(NamedTuple):
 
 
 class TeacherRun:
-    """Answers go to a folder named by a digest of the teacher and the text, so none is stale."""
+    """Its output folder is named by a digest of the teacher and the text, so it is never stale."""
 
     def __init__(
         self,
@@ -68,8 +68,8 @@ class TeacherRun:
     def label_raw_text(self) -> Summary:
         return self._run(self._setup.text, self.key, self._setup.text_key)
 
-    def answer(self, texts: Sequence[str], log: RunLog) -> list[Answer]:
-        """The answer for each text. One that the teacher fails on has no entities."""
+    def label_texts(self, texts: Sequence[str], log: RunLog) -> list[LabelledText]:
+        """The labels of each text. One that the teacher fails on has no entities."""
         if not texts:
             return []
         lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
@@ -83,17 +83,26 @@ class TeacherRun:
                 f"The teacher missed {summary.failures:,} of the texts that it is scored on. "
                 f"They are listed in {summary.failures_path}"
             )
-        found = {answer.text: answer for part in summary.parts for answer in read_answers(part)}
-        return [found.get(text, Answer(text, [], [])) for text in texts]
+        found = {
+            labelled.text: labelled
+            for part in summary.parts
+            for labelled in read_pseudo_labels(part)
+        }
+        return [found.get(text, LabelledText(text, [], [])) for text in texts]
 
     def unload(self) -> None:
         """Free the teacher's memory for the student."""
         load_once.cache_clear()
 
     def _run(self, source: Path, key: str, text_key: str) -> Summary:
-        # The answers are a cache, so `force` simply has a damaged part written again.
+        # The parts are a cache, so `force` simply has a damaged part written again.
         job = Job(
-            self._teacher, AnswerLines(), self._answers / key, text_key, self._gpu_id, force=True
+            self._teacher,
+            PseudoLabelLines(),
+            self._answers / key,
+            text_key,
+            self._gpu_id,
+            force=True,
         )
         summary = run_job(
             job,

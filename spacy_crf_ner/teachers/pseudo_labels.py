@@ -1,4 +1,4 @@
-"""A teacher's predictions for a text, and how they are stored on disk."""
+"""Pseudo-labels: a teacher's predictions for a text, and how they are stored on disk."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -15,28 +15,28 @@ from ..pipeline.inference import predict
 from ..pipeline.loading import find_recogniser
 from ..pipeline.recogniser import CrfRecogniser
 from ..runtime.annotation.prediction import Prediction
-from .findings import Findings
+from .entity_reader import EntityReader
 
 # In `doc.user_data`, if the teacher has probabilities: an `Uncertainty` for each token.
 UNCERTAINTY_KEY = "crf_ner_uncertainty"
 # A smaller uncertainty changes nothing in training, so it is not stored.
 _MIN_UNCERTAINTY = 0.02
-# Raise it when the same list or Hugging Face model would give other answers than those on disk.
+# Raise it when the same list or Hugging Face model would give other labels than those on disk.
 READING_VERSION = 4
 
 # Start and end in characters, and the teacher's own probability that its tag for them is wrong.
 Uncertainty = tuple[int, int, float]
 
 
-class Answer(NamedTuple):
+class LabelledText(NamedTuple):
     """Offsets are in characters and labels are the teacher's, so any student can use it."""
 
     text: str
     entities: list[tuple[int, int, str]]
     doubts: list[Uncertainty]
 
-    def cut(self, start: int, end: int) -> "Answer":
-        """The answer for a part of the text. An entity that the cut splits becomes unknown."""
+    def cut(self, start: int, end: int) -> "LabelledText":
+        """The labels for a part of the text. An entity that the cut splits becomes unknown."""
         entities, uncertainties = [], []
         for left, right, label in self.entities:
             if start <= left and right <= end:
@@ -48,18 +48,18 @@ class Answer(NamedTuple):
             for left, right, uncertainty in (*self.doubts, *uncertainties)
             if left < end and start < right
         ]
-        return Answer(self.text[start:end], entities, uncertainties)
+        return LabelledText(self.text[start:end], entities, uncertainties)
 
 
-def ask(teacher: Language, texts: Iterable[str]) -> list[Answer]:
+def pseudo_label(teacher: Language, texts: Iterable[str]) -> list[LabelledText]:
     """Run a loaded teacher on the texts."""
     use_bfloat16(teacher)
     docs = _with_uncertainty(teacher, texts) if has_recogniser(teacher) else teacher.pipe(texts)
-    findings = Findings(teacher)
+    reader = EntityReader(teacher)
     return [
-        Answer(
+        LabelledText(
             doc.text,
-            [(span.start_char, span.end_char, span.label_) for span in findings.spans(doc)],
+            [(span.start_char, span.end_char, span.label_) for span in reader.spans(doc)],
             [
                 (start, end, round(uncertainty, 3))
                 for start, end, uncertainty in doc.user_data.get(UNCERTAINTY_KEY, ())
@@ -97,24 +97,24 @@ def _store_uncertainty(prediction: Prediction) -> None:
         tokens.docs[doc].user_data[UNCERTAINTY_KEY].append((start, end, uncertainty))
 
 
-class AnswerLines:
-    """The `Output` of a teacher's run: an `Answer` a line."""
+class PseudoLabelLines:
+    """The `Output` of a teacher's run: a `LabelledText` a line."""
 
     suffix = "jsonl"
 
     def annotate(self, nlp: Language, records: list[Record]) -> list[bytes | Failure]:
-        answers = ask(nlp, (record.text for record in records))
-        return [f"{json.dumps(a._asdict(), ensure_ascii=False)}\n".encode() for a in answers]
+        texts = pseudo_label(nlp, (record.text for record in records))
+        return [f"{json.dumps(text._asdict(), ensure_ascii=False)}\n".encode() for text in texts]
 
     def write(self, pieces: Iterable[bytes], path: Path) -> None:
         with path.open("wb") as file:
             file.writelines(pieces)
 
     def read_texts(self, path: Path) -> list[str]:
-        return [answer.text for answer in read_answers(path)]
+        return [labelled.text for labelled in read_pseudo_labels(path)]
 
 
-def read_answers(path: Path) -> Iterator[Answer]:
+def read_pseudo_labels(path: Path) -> Iterator[LabelledText]:
     with path.open("rb") as lines:
         for line in lines:
-            yield Answer(**json.loads(line))
+            yield LabelledText(**json.loads(line))

@@ -7,7 +7,7 @@ from ..runtime.annotation.confidence import get_confidence
 from ..runtime.annotation.entities import entities_of
 
 
-class Findings:
+class EntityReader:
     """Reads a pipeline's entities from its Docs.
 
     In order of preference they are the span group of `crf_spans`, `doc.ents`, the group of another
