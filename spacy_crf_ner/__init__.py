@@ -2,7 +2,8 @@
 
 from .crf.layer import CRF
 from .runtime.annotation import confidence as _confidence  # noqa: F401 (it registers the extensions)
+from .runtime.annotation.extraction import Entity
 from .runtime.kernels.choice import warm_up
 from .training.annotated_labels import set_annotated_labels
 
-__all__ = ["CRF", "set_annotated_labels", "warm_up"]
+__all__ = ["CRF", "Entity", "set_annotated_labels", "warm_up"]

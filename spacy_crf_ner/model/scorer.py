@@ -68,19 +68,17 @@ class TorchScorer:
                 "larger batch_size, or call spacy.require_cpu() before loading the pipeline."
             )
         with self.on_own_device():
-            scores = self.model.predict(Inputs(batch, tokens, upstream=self._upstream()))
+            scores = self.model.predict(Inputs(batch, tokens, upstream=self.upstream()))
         return HostScores(*(tensor.numpy(force=True) for tensor in scores[:4]))
 
     def _encode(self, tokens: Tokens) -> np.ndarray | None:
         with self.on_own_device():
-            rows, _ = encode(
-                self.model.layers[1], tokens, is_train=False, upstream=self._upstream()
-            )
+            rows, _ = encode(self.model.layers[1], tokens, is_train=False, upstream=self.upstream())
         if rows is None:
             return None
         return np.ascontiguousarray(self.model.ops.to_numpy(rows), np.float32)
 
-    def _upstream(self) -> Any:
+    def upstream(self) -> Any:
         """The `tok2vec` or `transformer` component that the model listens to, if any."""
         layers = set(self.model.walk())
         pipes = (pipe for _, pipe in self.nlp.components)

@@ -75,8 +75,7 @@ class CrfPipe(TrainablePipe):
         # before the encoder does, and the runtime needs no torch.
         if self.emission_scorer.in_child_process and not has_own_embedder(self.model):
             torch.set_num_threads(1)
-        max_tokens = _GPU_BATCH_TOKENS if self.emission_scorer.on_gpu else CPU_BATCH_TOKENS
-        for docs in batches(stream, batch_size, max_tokens):
+        for docs in batches(stream, batch_size, self._batch_tokens):
             yield from with_error_handler(self, self.annotate, docs)
 
     def annotate(self, docs: list[Doc]) -> list[Doc]:
@@ -190,6 +189,10 @@ class CrfPipe(TrainablePipe):
         tags, temperature = self.decoder.tags, self.decoder.temperature
         user_cfg = {key: value for key, value in self.cfg.items() if key not in self._settings}
         return Header(list(tags.labels), tags.scheme, temperature, user_cfg)
+
+    @property
+    def _batch_tokens(self) -> int:
+        return _GPU_BATCH_TOKENS if self.emission_scorer.on_gpu else CPU_BATCH_TOKENS
 
     def _set_labels(self, labels: list[str], scheme: str) -> None:
         add_label_strings(self.vocab, labels)

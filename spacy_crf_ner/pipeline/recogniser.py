@@ -2,7 +2,7 @@
 
 import random
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, Self
 
@@ -13,6 +13,7 @@ from spacy.training import Example
 from ..model.wrapper import CrfModel, has_own_embedder
 from ..runtime.annotation import alternatives
 from ..runtime.annotation.entities import label_indices
+from ..runtime.annotation.extraction import Entity, extract
 from ..runtime.annotation.prediction import Prediction, predict
 from ..runtime.annotation.writing import check_threshold, write_prediction
 from ..runtime.decoding.tags import TagSet
@@ -67,6 +68,16 @@ class CrfRecogniser(CrfPipe):
 
     def set_annotations(self, docs: Iterable[Doc], scores: Prediction) -> None:
         write_prediction(list(docs), scores, self.name, self.cfg)
+
+    def extract(self, texts: Iterable[str], *, batch_size: int = 1000) -> Iterator[list[Entity]]:
+        """Each text's entities, as `nlp.pipe` gives them for a pipeline of this component alone.
+
+        It reads up to `batch_size` texts ahead. A default pipeline builds no Doc for this.
+        """
+        scorer, needs_docs = self.emission_scorer, not has_own_embedder(self.model)
+        scorer.require_weights()
+        feeders = [*filter(None, [scorer.upstream()])] if needs_docs else None
+        return extract(self, scorer.nlp, texts, batch_size, self._batch_tokens, feeders)
 
     def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
         """Every span that is at least this likely to be an entity, in the order of the text.

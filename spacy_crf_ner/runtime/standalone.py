@@ -12,10 +12,10 @@ from spacy.scorer import Scorer, get_ner_prf
 from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
-from spacy.vocab import Vocab
 
 from .annotation import alternatives
 from .annotation.entities import add_label_strings
+from .annotation.extraction import Entity, extract
 from .annotation.merging import merged_doc
 from .annotation.prediction import Prediction, predict
 from .annotation.segmentation import predict_word_starts
@@ -54,8 +54,8 @@ class StandalonePipe(Pipe):
     emission_scorer: ArrayScorer
     decoder: Decoder
 
-    def __init__(self, vocab: Vocab, name: str, **settings: Any) -> None:
-        self.vocab, self.name, self.cfg = vocab, name, settings
+    def __init__(self, nlp: Language, name: str, **settings: Any) -> None:
+        self.nlp, self.vocab, self.name, self.cfg = nlp, nlp.vocab, name, settings
 
     def __call__(self, doc: Doc) -> Doc:
         return next(iter(with_error_handler(self, self.annotate, [doc])), doc)
@@ -112,6 +112,9 @@ class StandaloneRecogniser(StandalonePipe):
     def set_annotations(self, docs: Iterable[Doc], scores: Prediction) -> None:
         write_prediction(list(docs), scores, self.name, self.cfg)
 
+    def extract(self, texts: Iterable[str], *, batch_size: int = 1000) -> Iterator[list[Entity]]:
+        return extract(self, self.nlp, texts, batch_size, CPU_BATCH_TOKENS)
+
     def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
         scorer = self.emission_scorer
         return alternatives.candidates(doc, min_probability, scorer, self.decoder, self.name)
@@ -154,17 +157,15 @@ class StandaloneSegmenter(StandalonePipe):
 
 def make_recogniser(nlp: Language, name: str, threshold: float) -> StandaloneNer:
     check_threshold(threshold)
-    return StandaloneNer(nlp.vocab, name, threshold=threshold)
+    return StandaloneNer(nlp, name, threshold=threshold)
 
 
 def make_span_recogniser(
     nlp: Language, name: str, spans_key: str, threshold: float, set_ents: bool
 ) -> StandaloneSpans:
     check_threshold(threshold)
-    return StandaloneSpans(
-        nlp.vocab, name, spans_key=spans_key, threshold=threshold, set_ents=set_ents
-    )
+    return StandaloneSpans(nlp, name, spans_key=spans_key, threshold=threshold, set_ents=set_ents)
 
 
 def make_segmenter(nlp: Language, name: str) -> StandaloneSegmenter:
-    return StandaloneSegmenter(nlp.vocab, name)
+    return StandaloneSegmenter(nlp, name)

@@ -46,10 +46,11 @@ from pathlib import Path
 
 from spacy.util import get_model_meta, load_model_from_init_py
 
+from .runtime.annotation.extraction import Entity
 from .runtime.kernels.choice import warm_up
 from .runtime.standalone import register
 
-__all__ = ["load", "warm_up"]
+__all__ = ["Entity", "load", "warm_up"]
 __version__ = get_model_meta(Path(__file__).parent)["version"]
 
 register(__name__)

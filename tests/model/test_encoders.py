@@ -75,6 +75,8 @@ def test_markup_changes_nothing(encoder, tmp_path):
         for doc in nlp.pipe([marked, outside, inside])
     )
     assert [(text, score.expected) for text, score in found] == clean[0] + clean[1] != []
+    (entities,) = nlp.get_pipe("crf_ner").extract([marked])
+    assert [(entity.text, entity.confidence) for entity in entities] == found
 
 
 def test_a_listener_can_be_replaced(tmp_path):

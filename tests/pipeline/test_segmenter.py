@@ -50,6 +50,8 @@ def test_later_components_see_words(nlp):
     doc = nlp("老师离开哈尔滨。")
     assert [token.text for token in doc] == ["老师", "离开", "哈尔滨", "。"]
     assert [(entity.start, entity.end, entity.label_) for entity in doc.ents] == [(2, 3, "LOC")]
+    ((entity,),) = nlp.get_pipe("crf_ner").extract([doc.text])
+    assert entity == (4, 7, "LOC", "哈尔滨", doc.ents[0]._.crf_confidence)
     assert toy.module(nlp).embedder.knows(["哈尔滨"])
     assert toy.module(nlp).bigrams is None
     assert nlp.meta["performance"]["token_f"] == nlp.meta["performance"]["ents_f"] == 1

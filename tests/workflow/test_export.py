@@ -47,6 +47,9 @@ if __name__ == "__main__":
     pipelines = {name: spacy.load(name) for name in sys.argv[3:]}
     for name, nlp in pipelines.items():
         results[name] = read(nlp.pipe(texts))
+    for name in ("en_spans", "en_pretrained", "en_words", "en_vectors"):
+        rows = pipelines[name].pipeline[-1][1].extract(texts)
+        results[f"extract {name}"] = [[[*e[:3], e.confidence] for e in row] for row in rows]
     name, nlp = next(iter(pipelines.items()))
     nlp.to_disk("again")
     results["copies"] = [
@@ -109,6 +112,9 @@ def test_wheels_live_side_by_side_and_predict_as_their_sources(installed, missin
     assert len(expected["en_spans"][-1][1:]) == 1 + 3
     for name, readings in expected.items():
         assert found[name] == close_to(readings), name
+    for name in ("en_pretrained", "en_words", "en_vectors"):
+        assert found[f"extract {name}"] == close_to(doc[1:] for doc in found[name]), name
+    assert found["extract en_spans"][-1] == close_to(found["en_spans"])[-1][2:]
     assert found["copies"] == [close_to(expected["en_ruled"])] * 3
     assert {entity[2] for doc in found["strict"] for entity in doc[1:]} == {"VERB"}
 

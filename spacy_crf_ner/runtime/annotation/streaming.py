@@ -1,22 +1,24 @@
 """Running a component over a stream of Docs, a batch at a time."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, TypeVar
 
 from spacy.tokens import Doc
 
 # A batch of this size stays in the CPU's cache.
 CPU_BATCH_TOKENS = 10_000
+Item = TypeVar("Item", Doc, str)
 
 
-def batches(stream: Iterable[Doc], max_docs: int, max_tokens: int) -> Iterator[list[Doc]]:
-    batch, tokens = [], 0
-    for doc in stream:
-        batch.append(doc)
-        tokens += len(doc)
-        if len(batch) >= max_docs or tokens >= max_tokens:
+def batches(stream: Iterable[Item], max_items: int, max_length: int) -> Iterator[list[Item]]:
+    """A Doc's length is in tokens, and a string's in characters."""
+    batch, length = [], 0
+    for item in stream:
+        batch.append(item)
+        length += len(item)
+        if len(batch) >= max_items or length >= max_length:
             yield batch
-            batch, tokens = [], 0
+            batch, length = [], 0
     if batch:
         yield batch
 

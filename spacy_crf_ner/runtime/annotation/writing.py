@@ -32,7 +32,7 @@ def write_prediction(
     `name` and `settings` are the component's: its threshold, and any `spans_key` and `set_ents`.
     """
     tokens = prediction.tokens if docs == prediction.tokens.docs else Tokens(docs)
-    spans, confidence = _spans_to_write(prediction, settings["threshold"])
+    spans, confidence = final_spans(prediction, settings["threshold"])
     labels = prediction.tags.labels
     if not isinstance(prediction.tags, Chains):
         write_entities(tokens, spans, confidence, labels, name)
@@ -77,7 +77,7 @@ def write_entities(
         store_scores(doc, name, doc_keys, doc_scores)
 
 
-def _spans_to_write(prediction: Prediction, threshold: float) -> tuple[SpanArrays, np.ndarray]:
+def final_spans(prediction: Prediction, threshold: float) -> tuple[SpanArrays, np.ndarray]:
     """The spans above the threshold, counted over all tokens and by start, and their confidence."""
     spans, confidence = over_all_tokens(prediction.spans, prediction.tokens), prediction.confidence
     if threshold:
@@ -87,7 +87,7 @@ def _spans_to_write(prediction: Prediction, threshold: float) -> tuple[SpanArray
         )
     if prediction.embedded is None:
         return spans, confidence
-    inner, inner_confidence = _spans_to_write(prediction.embedded, threshold)
+    inner, inner_confidence = final_spans(prediction.embedded, threshold)
     if not isinstance(prediction.tags, Chains):
         # An entity around a tag takes the place of any inside it.
         is_free = ~np.isin(inner.starts, spans.tokens()[0])
@@ -95,6 +95,11 @@ def _spans_to_write(prediction: Prediction, threshold: float) -> tuple[SpanArray
     both = SpanArrays(*np.concatenate([spans, inner], axis=1))
     order = both.starts.argsort(kind="stable")
     return both.select(order), np.append(confidence, inner_confidence)[order]
+
+
+def group_order(spans: SpanArrays, labels: Sequence[str]) -> np.ndarray:
+    """Indices that sort overlapping spans by start, end and the label's name."""
+    return np.lexsort((np.array(labels)[spans.labels], spans.ends, spans.starts))
 
 
 def _outermost(tokens: Tokens, spans: SpanArrays, confidence: np.ndarray) -> np.ndarray:
@@ -111,7 +116,7 @@ def _outermost(tokens: Tokens, spans: SpanArrays, confidence: np.ndarray) -> np.
 def _write_groups(
     tokens: Tokens, spans: SpanArrays, confidence: np.ndarray, labels: Sequence[str], key: str
 ) -> None:
-    order = np.lexsort((np.array(labels)[spans.labels], spans.ends, spans.starts))
+    order = group_order(spans, labels)
     rows, scores = spans.select(order).tuples(), confidence[order].astype(np.float32)
     bounds = spans.starts.searchsorted(tokens.doc_starts).tolist()
     for doc, offset, first, stop in zip(

@@ -46,8 +46,8 @@ def read_batch(tokens: Tokens, config: NetworkConfig) -> Batch:
         joins = joins_a_compound(words, word_of)
     else:
         joins = np.array([word == "-" for word in words], bool)[word_of]
-    vocab = tokens.docs[0].vocab if tokens.docs else None
-    return Batch(words, word_of, read_gaps(tokens, joins), tokens.offsets, tokens.offsets, vocab)
+    gaps = read_gaps(tokens, joins)
+    return Batch(words, word_of, gaps, tokens.offsets, tokens.offsets, tokens.vocab)
 
 
 def joins_a_compound(words: list[str], word_of: np.ndarray) -> np.ndarray:

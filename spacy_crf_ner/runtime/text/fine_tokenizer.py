@@ -16,7 +16,7 @@ from spacy.util import DummyTokenizer
 from spacy.vocab import Vocab
 
 from ..lexemes import quicken_lexemes
-from .markup import find_tags
+from .markup import find_tags, may_have_tags
 from .token_patterns import ADDRESSES, WORDS_WITH_DIGITS, token_pattern
 
 _ADDRESS = re.compile(r"@|\.[^\W\d]")
@@ -33,11 +33,14 @@ class FineTokenizer(DummyTokenizer):
         quicken_lexemes(vocab)
 
     def __call__(self, text: str) -> Doc:
-        pattern = token_pattern(self.characters, text.isascii(), "&" in text, self.whole)
-        has_tags = "<" in text or "](" in text
-        found = _around_tags(pattern, text) if has_tags else pattern.findall(text)
+        found = self.cut(text)
         words, spaces = zip(*found, strict=True) if found else ((), ())
         return Doc(self.vocab, words=words, spaces=spaces)  # type: ignore[arg-type]
+
+    def cut(self, text: str) -> list[tuple[str, str]]:
+        """Each token, and the space after it or an empty string."""
+        pattern = token_pattern(self.characters, text.isascii(), "&" in text, self.whole)
+        return _around_tags(pattern, text) if may_have_tags(text) else pattern.findall(text)
 
 
 class AdaptiveTokenizer(FineTokenizer):

@@ -80,6 +80,10 @@ _MARKS = re.compile(
 _IN_A_WORD = re.compile(r"[A-Za-z0-9@/=]")
 
 
+def may_have_tags(text: str) -> bool:
+    return "<" in text or "](" in text
+
+
 def find_tags(text: str) -> Iterator[Markup]:
     """Tags, comments and the targets of Markdown links, in order."""
     closed = set(_CLOSING_TAG.findall(text))

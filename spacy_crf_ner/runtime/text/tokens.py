@@ -37,11 +37,16 @@ class Tokens:
     """
 
     def __init__(self, docs: Sequence[Doc], *, hide_markup: bool = False) -> None:
-        self.docs, self.hide_markup = docs, hide_markup
+        self.docs = docs
+        self.vocab = docs[0].vocab if docs else None
         arrays = [doc.to_array(_ATTRIBUTES) for doc in docs]
         self.table = arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [_NO_TOKENS])
         # [docs + 1]: where each Doc starts among all tokens.
         self.doc_starts = np.array([0, *accumulate(map(len, arrays))])
+        self._read(hide_markup)
+
+    def _read(self, hide_markup: bool) -> None:
+        self.hide_markup = hide_markup
         # [all tokens]: whether a space that is not markup follows each.
         self.spaces = self.all(SPACY) != 0
         self._markup = (
@@ -57,7 +62,7 @@ class Tokens:
 
     @property
     def keeps_all(self) -> bool:
-        return len(self.positions) == len(self.table)
+        return len(self.positions) == len(self.roles)
 
     @property
     def has_markup(self) -> bool:
