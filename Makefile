@@ -42,12 +42,13 @@ configs: .venv/has-package
 	$(BIN)/pip install -q --no-compile $(TORCH) -e ".[report]"
 	touch $@
 
+# With `wheel` installed, an older pip would run seqeval's setup.py with no build environment.
 .venv/has-dev-tools: .venv/has-package
-	$(BIN)/pip install -q --no-compile $(TORCH) -e ".[dev]"
+	$(BIN)/pip install -q --no-compile --use-pep517 $(TORCH) -e ".[dev]"
 	touch $@
 
 # A Typer of that age loses the help of arguments with a later Click.
 .venv-lowest/ready: pyproject.toml tests/lowest.txt
 	$(PYTHON) -m venv .venv-lowest
-	.venv-lowest/bin/pip install -q -c tests/lowest.txt "click<8.2" -e ".[dask,report,test]"
+	.venv-lowest/bin/pip install -q --use-pep517 -c tests/lowest.txt "click<8.2" -e ".[dask,report,test]"
 	touch $@
