@@ -1,15 +1,19 @@
 """What several commands share."""
 
+import re
 import shlex
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from tqdm import tqdm
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from ..runtime.errors import InputError
 from ._app import echo
+
+if TYPE_CHECKING:
+    from ..teachers import LanguageModelOptions
 
 Item = TypeVar("Item")
 
@@ -45,12 +49,63 @@ Scheduler = Annotated[
     str | None, Option(help="Run on the Dask scheduler at this address, not here.")
 ]
 TEACHER_HELP = (
-    "A spaCy pipeline, a Hugging Face token-classification model (OWNER/NAME or a folder), or a "
-    "term list: a .txt of a term a line, a .csv of term and label, or EntityRuler patterns."
+    "A spaCy pipeline, a Hugging Face token-classification model (OWNER/NAME or a folder), a "
+    "language model (openai:MODEL), or a term list: a .txt of a term a line, a .csv of term and "
+    "label, or EntityRuler patterns."
 )
+_LANGUAGE_MODEL = "Language model (openai:MODEL)"
+BaseUrl = Annotated[
+    str | None,
+    Option(
+        metavar="URL",
+        help="The server that is sent your text, such as http://localhost:11434/v1. Any key is "
+        "read from OPENAI_API_KEY.",
+        rich_help_panel=_LANGUAGE_MODEL,
+    ),
+]
+Labels = Annotated[
+    list[str] | None,
+    Option(
+        metavar="A,B",
+        help='What to find, as PER,DRUG or "DRUG=a medicine, by any of its names". Repeatable.',
+        show_default="those of any annotated data",
+        rich_help_panel=_LANGUAGE_MODEL,
+    ),
+]
+Concurrency = Annotated[
+    int | None,
+    Option(
+        min=1,
+        help="The most requests in progress at a time.",
+        show_default="4",
+        rich_help_panel=_LANGUAGE_MODEL,
+    ),
+]
+# In a description, a comma is prose if a space or a digit follows it, but not before NAME=.
+_DESCRIBED_LABEL = re.compile(r"([^,=]+)(?:=((?:[^,]|,(?=[\s\d])(?!\s*[^\s,=]+\s*=))*))?")
 AnyModel = Annotated[str, Argument(metavar="MODEL", help=TEACHER_HELP)]
 # Some records failed and the rest were written. 1 is any other error, and 2 a wrong option.
 SOME_RECORDS_FAILED = 3
+
+
+def language_model_options(
+    base_url: str | None, labels: list[str] | None, concurrency: int | None
+) -> "LanguageModelOptions":
+    from ..teachers import LanguageModelOptions
+
+    return LanguageModelOptions(base_url, parse_labels(labels), concurrency)
+
+
+def parse_labels(labels: list[str] | None) -> dict[str, str] | None:
+    """The description of each label, which may be empty."""
+    described: dict[str, str] = {}
+    for name, description in _DESCRIBED_LABEL.findall(",".join(map(str.strip, labels or ()))):
+        name, description = name.strip(), description.strip()
+        if description and described.get(name, "") not in ("", description):
+            raise BadParameter(f"{name} has two descriptions.", param_hint="--labels")
+        if name:
+            described[name] = description or described.get(name, "")
+    return described or None
 
 
 def progress(items: Iterable[Item], unit: str = " docs") -> Iterable[Item]:

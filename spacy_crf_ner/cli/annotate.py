@@ -10,15 +10,19 @@ from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
     AnyModel,
+    BaseUrl,
+    Concurrency,
     DocumentPer,
     Force,
     GpuId,
+    Labels,
     Lang,
     PartSize,
     Scheduler,
     TextKey,
     Texts,
     Workers,
+    language_model_options,
     name_other_files,
 )
 
@@ -44,6 +48,9 @@ def annotate(
     gpu_id: GpuId = -1,
     scheduler: Scheduler = None,
     force: Force = False,
+    base_url: BaseUrl = None,
+    labels: Labels = None,
+    concurrency: Concurrency = None,
 ) -> None:
     """Run a model over a corpus of any size, in parts. Run it again to resume.
 
@@ -65,7 +72,9 @@ def annotate(
         workers=workers,
         gpu_id=gpu_id,
         scheduler=scheduler,
+        language_model=language_model_options(base_url, labels, concurrency),
         force=force,
+        log=echo,
     )
     name_other_files(summary.other_files)
     echo(

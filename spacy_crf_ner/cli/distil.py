@@ -11,13 +11,17 @@ from ._results import loading_lines, score_lines
 from ._shared import (
     SOME_RECORDS_FAILED,
     TEACHER_HELP,
+    BaseUrl,
+    Concurrency,
     DocumentPer,
     Force,
     GpuId,
+    Labels,
     PartSize,
     Scheduler,
     TextKey,
     Workers,
+    parse_labels,
 )
 
 
@@ -85,6 +89,9 @@ def distil(
     scheduler: Scheduler = None,
     gpu_id: GpuId = -1,
     force: Force = False,
+    base_url: BaseUrl = None,
+    labels: Labels = None,
+    concurrency: Concurrency = None,
 ) -> None:
     """Label raw text with a teacher, and train a fast model on it. Run it again to resume."""
     from ..workflow.distil import distil
@@ -110,6 +117,9 @@ def distil(
         workers=workers,
         scheduler=scheduler,
         gpu_id=gpu_id,
+        base_url=base_url,
+        labels=parse_labels(labels),
+        concurrency=concurrency,
         force=force,
         log=echo,
     )

@@ -7,7 +7,19 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ._app import command, echo
-from ._shared import AnyModel, Force, GoldData, GpuId, Lang, progress, protect_inputs
+from ._shared import (
+    AnyModel,
+    BaseUrl,
+    Concurrency,
+    Force,
+    GoldData,
+    GpuId,
+    Labels,
+    Lang,
+    language_model_options,
+    progress,
+    protect_inputs,
+)
 
 
 @command
@@ -23,6 +35,9 @@ def report(
     lang: Lang = "xx",
     gpu_id: GpuId = -1,
     force: Force = False,
+    base_url: BaseUrl = None,
+    labels: Labels = None,
+    concurrency: Concurrency = None,
 ) -> None:
     """Write one HTML page on what a model gets wrong, and how far to trust its confidence."""
     from ..workflow.report import write_report
@@ -35,6 +50,7 @@ def report(
         train=train,
         lang=lang,
         gpu_id=gpu_id,
+        language_model=language_model_options(base_url, labels, concurrency),
         force=force,
         log=partial(echo, err=True),
         progress=progress,

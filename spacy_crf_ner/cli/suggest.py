@@ -13,12 +13,16 @@ from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
     AnyModel,
+    BaseUrl,
+    Concurrency,
     DocumentPer,
     Force,
     GpuId,
+    Labels,
     Lang,
     TextKey,
     Texts,
+    language_model_options,
     name_other_files,
     progress,
     protect_inputs,
@@ -46,13 +50,16 @@ def suggest(
     document_per: DocumentPer = None,
     force: Force = False,
     gpu_id: GpuId = -1,
+    base_url: BaseUrl = None,
+    labels: Labels = None,
+    concurrency: Concurrency = None,
 ) -> None:
     """Pick the texts that a model is least sure of, and write them pre-annotated.
 
     A term list, or another model with no probabilities, picks those with the most different names.
     """
-    from ..data.raw import plan_input, read_records
-    from ..teachers import find_teacher
+    from ..data.raw import Record, plan_input, read_records
+    from ..teachers import LanguageModel, find_teacher
     from ..workflow.suggest.selection import annotated_texts, choose_texts
     from ..workflow.suggest.tasks import holds_only_suggestions, overlap_advice, tasks_file
 
@@ -63,12 +70,17 @@ def suggest(
     parts, other_files = plan_input(
         source, outside=output, text_key=text_key, document_per=document_per
     )
-    nlp = find_teacher(model, lang, gpu_id).load()
+    options = language_model_options(base_url, labels, concurrency)
+    teacher = find_teacher(model, lang, gpu_id, options)
+    nlp = teacher.load()
     labelled = [
         text
         for path in exclude or ()
         for text in annotated_texts(path, nlp, partial(echo, err=True))
     ]
+    if isinstance(teacher, LanguageModel):
+        texts = (item.text for item in read_records(parts, text_key) if isinstance(item, Record))
+        teacher.log_estimate(texts, echo)
     records = progress(read_records(parts, text_key), " records")
     chosen, failures = choose_texts(nlp, records, count, labelled)
     name_other_files(other_files)

@@ -8,7 +8,18 @@ from typer import Argument, Option
 
 from ._app import command, echo
 from ._results import loading_lines, score_lines
-from ._shared import TEACHER_HELP, DocumentPer, Force, GpuId, TextKey, shell_word
+from ._shared import (
+    TEACHER_HELP,
+    BaseUrl,
+    Concurrency,
+    DocumentPer,
+    Force,
+    GpuId,
+    Labels,
+    TextKey,
+    parse_labels,
+    shell_word,
+)
 
 if TYPE_CHECKING:
     from ..workflow.train import Training
@@ -63,6 +74,9 @@ def train(
     ] = None,
     gpu_id: GpuId = -1,
     force: Force = False,
+    base_url: BaseUrl = None,
+    labels: Labels = None,
+    concurrency: Concurrency = None,
 ) -> None:
     """From annotated data to a model, an honest score and a wheel. Run it again to resume."""
     from ..workflow.train import train
@@ -84,6 +98,9 @@ def train(
         name=name,
         workers=workers,
         gpu_id=gpu_id,
+        base_url=base_url,
+        labels=parse_labels(labels),
+        concurrency=concurrency,
         force=force,
         log=echo,
     )

@@ -1,4 +1,4 @@
-"""Whatever can label raw text: a spaCy pipeline, a Hugging Face model or a term list.
+"""Whatever can label raw text: a spaCy pipeline, a Hugging Face model, a term list or an LLM.
 
     teacher = find_teacher("terms.csv", lang="en")
     docs = teacher.load().pipe(texts)
@@ -8,6 +8,16 @@ Each is a `Teacher`, and loads as a spaCy pipeline, so every command can run any
 
 from .capabilities import declared_labels, finds_only_terms
 from .interface import Teacher
+from .language_model import LanguageModel, LanguageModelOptions, is_language_model
 from .lookup import encoder_revision, find_teacher
 
-__all__ = ["Teacher", "declared_labels", "encoder_revision", "find_teacher", "finds_only_terms"]
+__all__ = [
+    "LanguageModel",
+    "LanguageModelOptions",
+    "Teacher",
+    "declared_labels",
+    "encoder_revision",
+    "find_teacher",
+    "finds_only_terms",
+    "is_language_model",
+]

@@ -3,13 +3,14 @@
 from spacy.language import Language
 
 from .entity_reader import EntityReader
+from .failures import REQUIRE_LABELS
 
 # The factories of this package's own components.
 TERM_MATCHER = "spacy_crf_ner_terms"
 MARKUP_READER = "spacy_crf_ner_markup_reader"
 _RULERS = (TERM_MATCHER, "entity_ruler", "future_entity_ruler", "span_ruler")
 # They do not declare what they set, but are known to find no entities of their own.
-_NO_ENTITIES = ("attribute_ruler", "doc_cleaner", MARKUP_READER)
+_NO_ENTITIES = ("attribute_ruler", "doc_cleaner", MARKUP_READER, REQUIRE_LABELS)
 
 
 def declared_labels(teacher: Language) -> list[str] | None:

@@ -38,4 +38,5 @@ class Teacher(Hashable, Protocol):
           probability `p` that the tags of those characters are wrong. Text with a high `p` is not
           learned from, so 1.0 over a whole text says that the text is unknown, not that it is O.
         - An exception fails only the text that caused it, unless a plain sentence fails too.
+          `failures.py` has the means to leave a part of a text unlabelled, or to stop the run.
         """

@@ -8,6 +8,7 @@ import spacy
 from ..runtime.errors import InputError
 from .hugging_face import HuggingFaceModel
 from .interface import Teacher
+from .language_model import LanguageModelOptions, find_language_model
 from .saved_pipeline import SavedPipeline
 from .term_list import TermList
 
@@ -16,11 +17,18 @@ _PIPELINE_NAME = re.compile(r"[a-z]{2,3}_\w+")  # spaCy's convention, as in en_c
 _FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".json", ".xlsx", ".spacy", ".whl", ".cfg")
 
 
-def find_teacher(name: str | Path, lang: str = "xx", gpu_id: int = -1) -> Teacher:
-    """Find a term list, a spaCy pipeline, or a Hugging Face model in a folder or on the hub.
+def find_teacher(
+    name: str | Path,
+    lang: str = "xx",
+    gpu_id: int = -1,
+    language_model: LanguageModelOptions | None = None,
+) -> Teacher:
+    """Find a term list, a spaCy pipeline, a Hugging Face model, or the language model openai:MODEL.
 
     `lang` says how to tokenize for a teacher that is not a spaCy pipeline.
     """
+    if teacher := find_language_model(name, lang, language_model):
+        return teacher
     path = Path(name)
     if path.is_file():
         return TermList.find(path, lang)
@@ -33,7 +41,8 @@ def find_teacher(name: str | Path, lang: str = "xx", gpu_id: int = -1) -> Teache
         return HuggingFaceModel.on_hub(str(name), lang, gpu_id)
     raise InputError(
         f"{name}: no such pipeline folder, installed pipeline or term list. "
-        "A model on the Hugging Face hub is named as OWNER/NAME."
+        "A model on the Hugging Face hub is named as OWNER/NAME, and a language model as "
+        "openai:MODEL."
     )
 
 

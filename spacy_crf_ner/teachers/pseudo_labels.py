@@ -16,9 +16,11 @@ from ..pipeline.loading import find_recogniser
 from ..pipeline.recogniser import CrfRecogniser
 from ..runtime.annotation.prediction import Prediction
 from .entity_reader import EntityReader
+from .failures import REQUIRE_LABELS
 
 # In `doc.user_data`, if the teacher has probabilities: an `Uncertainty` for each token.
 UNCERTAINTY_KEY = "crf_ner_uncertainty"
+UNKNOWN = 1.0  # The uncertainty of text that has no labels.
 # A smaller uncertainty changes nothing in training, so it is not stored.
 _MIN_UNCERTAINTY = 0.02
 # Raise it when the same list or Hugging Face model would give other labels than those on disk.
@@ -35,6 +37,11 @@ class LabelledText(NamedTuple):
     entities: list[tuple[int, int, str]]
     doubts: list[Uncertainty]
 
+    @property
+    def unlabelled(self) -> list[tuple[int, int]]:
+        """The ranges of which the teacher says nothing, not even that they are O."""
+        return [(start, end) for start, end, uncertainty in self.doubts if uncertainty >= UNKNOWN]
+
     def cut(self, start: int, end: int) -> "LabelledText":
         """The labels for a part of the text. An entity that the cut splits becomes unknown."""
         entities, uncertainties = [], []
@@ -42,7 +49,7 @@ class LabelledText(NamedTuple):
             if start <= left and right <= end:
                 entities.append((left - start, right - start, label))
             elif left < end and start < right:
-                uncertainties.append((left, right, 1.0))
+                uncertainties.append((left, right, UNKNOWN))
         uncertainties = [
             (max(left, start) - start, min(right, end) - start, uncertainty)
             for left, right, uncertainty in (*self.doubts, *uncertainties)
@@ -54,7 +61,10 @@ class LabelledText(NamedTuple):
 def pseudo_label(teacher: Language, texts: Iterable[str]) -> list[LabelledText]:
     """Run a loaded teacher on the texts."""
     use_bfloat16(teacher)
-    docs = _with_uncertainty(teacher, texts) if has_recogniser(teacher) else teacher.pipe(texts)
+    if has_recogniser(teacher):
+        docs = _with_uncertainty(teacher, texts)
+    else:
+        docs = teacher.pipe(texts, disable=[REQUIRE_LABELS])  # Unlabelled text is stored as such.
     reader = EntityReader(teacher)
     return [
         LabelledText(

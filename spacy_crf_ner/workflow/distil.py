@@ -1,10 +1,11 @@
 """`distil`: the way into the trainer for a teacher with raw text, where gold is optional."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..data.raw import DocumentPer
+from ..teachers import LanguageModelOptions
 from .train.run import run_trainer
 from .train.run_log import RunLog
 from .train.settings import Settings, TeacherSetup, optional_path
@@ -55,6 +56,9 @@ def distil(
     part_size: int = 1000,
     workers: int = 1,
     scheduler: str | None = None,
+    base_url: str | None = None,
+    labels: Sequence[str] | Mapping[str, str] | None = None,
+    concurrency: int | None = None,
     gpu_id: int = -1,
     force: bool = False,
     log: Callable[[str], None] = lambda line: None,
@@ -76,6 +80,7 @@ def distil(
         part_size=part_size,
         workers=workers,
         scheduler=scheduler,
+        language_model=LanguageModelOptions(base_url, labels, concurrency),
     )
     settings = Settings(
         output=Path(output),

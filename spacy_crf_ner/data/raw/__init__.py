@@ -8,7 +8,7 @@ A part pickles, and a worker reads it by itself with a `PartReader`.
 """
 
 from .files import DocumentPer
-from .parts import Part, PartReader, input_digest, plan_input, read_records
+from .parts import Part, PartReader, input_digest, plan_input, read_records, read_texts
 from .records import Failure, Record
 
 __all__ = [
@@ -20,4 +20,5 @@ __all__ = [
     "input_digest",
     "plan_input",
     "read_records",
+    "read_texts",
 ]

@@ -126,6 +126,14 @@ def read_records(parts: Iterable[Part], text_key: str = "text") -> Iterator[Reco
             yield from reader.read(part, text_key)
 
 
+def read_texts(
+    source: str | Path, *, outside: Path, text_key: str, document_per: DocumentPer | None
+) -> Iterator[str]:
+    """Only the texts, of the records that can be read."""
+    parts, _ = plan_input(source, outside=outside, text_key=text_key, document_per=document_per)
+    return (item.text for item in read_records(parts, text_key) if isinstance(item, Record))
+
+
 class PartReader(ExitStack):
     """Keeps its last file open: gzip and Parquet seek by reading, and parts tend to be in order."""
 

@@ -1,16 +1,17 @@
 """A whole run: plan the parts, claim the folder, finish each part, gather the failures."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
-from ...data.raw import DocumentPer, Part, input_digest, plan_input
+from ...data.raw import DocumentPer, Part, input_digest, plan_input, read_texts
 from ...model.devices import use_gpu
 from ...outputs import check_not_locked, locked
 from ...runtime.errors import InputError
-from ...teachers import find_teacher
+from ...teachers import LanguageModel, LanguageModelOptions, find_teacher
 from ...teachers.saved_pipeline import protect_model
 from ..workers import check_workers, run_tasks
 from .folder import START_AGAIN
@@ -41,14 +42,20 @@ def annotate_corpus(
     workers: int = 1,
     gpu_id: int = -1,
     scheduler: str | None = None,
+    language_model: LanguageModelOptions | None = None,
     force: bool = False,
+    log: Callable[[str], None] = lambda line: None,
 ) -> Summary:
     """Label raw text with any teacher, and write it to `folder` in parts. A rerun resumes."""
     source, folder = Path(source), Path(folder)
     check_workers(workers, gpu_id, scheduler)
     protect_model(folder, model)
     output = JsonLines(text_key, entities_key) if format == "jsonl" else DocBins(text_key)
-    job = Job(find_teacher(model, lang, gpu_id), output, folder.absolute(), text_key, gpu_id, force)
+    teacher = find_teacher(model, lang, gpu_id, language_model)
+    if isinstance(teacher, LanguageModel):
+        texts = read_texts(source, outside=folder, text_key=text_key, document_per=document_per)
+        teacher.log_estimate(texts, log)
+    job = Job(teacher, output, folder.absolute(), text_key, gpu_id, force)
     options = {"format": format, "entities-key": entities_key}
     return run_job(
         job,
@@ -83,6 +90,9 @@ def run_job(
         )
     check_not_locked(folder.path)  # Before planning, which can take long.
     folder.check_resumable()
+    if isinstance(job.model, LanguageModel):
+        workers = 1  # More would multiply its concurrency.
+        load_once.cache_clear()  # So that it forgets the server errors of an earlier run.
     if scheduler is None:  # A missing GPU or a bad model fails before anything is written.
         use_gpu(job.gpu_id)
         load_once(job.model)

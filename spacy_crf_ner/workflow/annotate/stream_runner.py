@@ -10,6 +10,8 @@ from ...data.raw import Failure, Record
 from ...pipeline.inference import batched
 from ...pipeline.tokenizer_limit import stall_cause
 from ...runtime.errors import InputError
+from ...teachers import is_language_model
+from ...teachers.failures import TeacherUnavailableError, UnlabelledTextError
 
 # Inside a memory zone the tokenizer caches nothing, and is several times slower on words that it
 # does not know. So the vocabulary may first take in this many strings, the commonest among them.
@@ -58,6 +60,8 @@ class StreamRunner(Generic[Result]):
 
     def _check_pipeline(self) -> None:
         """A broken machine must stop the run, not pass for a corpus of bad records."""
+        if is_language_model(self.nlp):  # It checks its server itself.
+            return
         try:
             list(self.nlp.pipe([_PLAIN_TEXT]))
         except Exception as error:
@@ -74,7 +78,9 @@ class StreamRunner(Generic[Result]):
             try:
                 return list(process(records)) if records else []
             except Exception as error:  # Any component may raise anything on a text.
-                cause = _describe(error)
+                cause, must_stop = _describe(error), isinstance(error, TeacherUnavailableError)
+        if must_stop:
+            raise TeacherUnavailableError(cause)
         if len(records) == 1:
             return [records[0].failure(cause)]
         middle = len(records) // 2
@@ -93,4 +99,6 @@ def _too_long(record: Record, max_length: int) -> str:
 
 
 def _describe(error: Exception) -> str:
+    if isinstance(error, TeacherUnavailableError | UnlabelledTextError):
+        return str(error)
     return f"{type(error).__name__}: {error}".removesuffix(": ")

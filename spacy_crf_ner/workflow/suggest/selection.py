@@ -16,7 +16,7 @@ from ...data.raw import Failure, Record
 from ...data.readers.spacy_docs import holds_only_docs
 from ...pipeline.inference import predict
 from ...pipeline.loading import find_recogniser
-from ...teachers import finds_only_terms
+from ...teachers import finds_only_terms, is_language_model
 from ...teachers.entity_reader import EntityReader
 from ...teachers.pseudo_labels import UNCERTAINTY_KEY, has_recogniser
 from ..annotate.formats import entities_as_json
@@ -75,8 +75,9 @@ def _score_with_crf(nlp: Language, records: list[Record]) -> list[Suggestion]:
 def _score_with_teacher(nlp: Language, records: list[Record]) -> list[Suggestion]:
     """For a teacher with no probabilities, each distinct entity counts as one tag to be checked."""
     suggestions, reader = [], EntityReader(nlp)
+    has_probabilities = not (finds_only_terms(nlp) or is_language_model(nlp))
     for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
-        if UNCERTAINTY_KEY in doc.user_data and not finds_only_terms(nlp):
+        if UNCERTAINTY_KEY in doc.user_data and has_probabilities:
             wrong = sum(uncertainty for *_, uncertainty in doc.user_data[UNCERTAINTY_KEY])
         else:
             wrong = len({entity.text.casefold() for entity in reader.spans(doc)})

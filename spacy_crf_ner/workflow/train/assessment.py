@@ -9,6 +9,7 @@ from ...evaluation import analysis
 from ...evaluation.page import render_report
 from ...evaluation.performance import as_json, performance
 from ...pipeline.loading import find_recogniser
+from ...teachers.failures import mask_unlabelled
 from . import held_out
 from .gold import Text, count_tokens
 from .held_out import HeldOutModel
@@ -106,7 +107,10 @@ def _teacher_results(models: Models, sample: analysis.Sample) -> dict[str, Any] 
     score = None
     if predictions := models.student.teacher_predictions:
         gold = (example.reference for example in sample.examples)
-        examples = [Example(*pair) for pair in zip(predictions, gold, strict=True)]
+        examples = [
+            Example(predicted, mask_unlabelled(reference, predicted, sample.spans_key))
+            for predicted, reference in zip(predictions, gold, strict=True)
+        ]
         score = as_json(_total(sample._replace(examples=examples)))
     return {
         "score": score,

@@ -70,6 +70,7 @@ def train_students(
     log.begin("Distilling")
     train = partial(distiller.train_student, spans_key=spans_key, log=log)
     scored = splits.scored[0].scored
+    distiller.prepare_language_model(splits, spans_key, log)
     held_out = final = train(splits.train, dev=splits.dev, test=splits.test, scored=scored)
     if splits.refits:
         log(f"Once more, for the final model, with all {len(splits.final):,} documents")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ from ...languages import blank_pipeline
 from ...model.devices import use_gpu
 from ...outputs import locked, output_entries
 from ...runtime.errors import InputError
+from ...teachers import LanguageModelOptions
+from ...teachers.language_model import find_language_model
 from ..export import check_name, export
 from ..plan import with_steps
 from ..presets import preset_config
@@ -47,6 +49,9 @@ def train(
     preset: str = "default",
     text: str | Path | None = None,
     teacher: str | Path | None = None,
+    base_url: str | None = None,
+    labels: Sequence[str] | Mapping[str, str] | None = None,
+    concurrency: int | None = None,
     text_key: str = "text",
     document_per: DocumentPer | None = None,
     curve: bool = False,
@@ -58,10 +63,16 @@ def train(
     log: Callable[[str], None] = lambda line: None,
 ) -> Training:
     """Train on annotated data, and write a model, its score, a report and a wheel to `output`."""
+    language_model = LanguageModelOptions(base_url, labels, concurrency)
+    find_language_model(teacher or "", lang, language_model)  # Refuses options that nothing uses.
     setup = None
     if text and teacher:
         setup = TeacherSetup(
-            name=str(teacher), text=Path(text), text_key=text_key, document_per=document_per
+            name=str(teacher),
+            text=Path(text),
+            text_key=text_key,
+            document_per=document_per,
+            language_model=language_model,
         )
     elif text or teacher:
         raise InputError("`text=...` and `teacher=...` go together: the teacher labels that text.")

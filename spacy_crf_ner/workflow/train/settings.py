@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...data.raw import DocumentPer
 from ...runtime.errors import InputError
+from ...teachers import LanguageModelOptions
 from ...training.coverage import check_coverage
 from ..workers import check_workers
 
@@ -26,6 +27,7 @@ class TeacherSetup:
     part_size: int = 1000
     workers: int = 1
     scheduler: str | None = None
+    language_model: LanguageModelOptions | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,18 +1,22 @@
 """From a teacher, raw text and any gold to a trained student."""
 
 from collections import Counter
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from spacy.tokens import Doc
 
 from ....data import read_docs
+from ....data.raw import read_texts
 from ....data.readers.spacy_docs import holds_only_docs
 from ....languages import blank_pipeline
 from ....outputs import output_folder
 from ....runtime.annotation.entities import entities_of
 from ....runtime.errors import InputError
 from ....teachers import find_teacher
+from ....teachers.failures import mask_unlabelled
+from ....teachers.language_model import find_language_model
 from ...annotate.run import Summary
 from ...outside_tokens import count_words, no_outside_error
 from ...presets import SPANS_KEY
@@ -21,6 +25,7 @@ from ..folder import Folder, docbin_bytes, training_bytes
 from ..gold import Text
 from ..run_log import RunLog
 from ..settings import Settings, TeacherSetup
+from ..splits import Splits
 from .examples import character_doc, example_maker
 from .fine_tuning import find_encoder
 from .labels import (
@@ -57,6 +62,7 @@ class Distiller:
     def __init__(self, settings: Settings, setup: TeacherSetup, folder: Folder) -> None:
         self._settings, self._setup, self._folder = settings, setup, folder
         self._label_map = LabelMap(setup.map, setup.drop)
+        self._language_model = find_language_model(setup.name, settings.lang, setup.language_model)
         self.raw_text = RawText.scan(setup, outside=folder.answers)
         # Built only so that a missing download shows now.
         Student(settings.lang, settings.preset, settings.gpu_id, settings.spans_key)
@@ -74,6 +80,25 @@ class Distiller:
         files = filter(holds_only_docs, filter(None, self._settings.gold_paths))
         in_gold = {name for file in files for doc in read_docs(file, vocab) for name in doc.spans}
         return key if SPANS_KEY.fullmatch(key) and (key in in_gold or "sc" not in in_gold) else "sc"
+
+    def prepare_language_model(self, splits: Splits, spans_key: str | None, log: RunLog) -> None:
+        """Fix its prompt for all the run's students, so that the text is paid for once."""
+        if self._language_model is None:
+            return
+        setup, scored = self._setup, splits.scored[0].scored
+        self._language_model = self._language_model.with_gold(
+            [text.doc for text in splits.train],
+            [text.doc for text in splits.dev + splits.test + scored],
+            spans_key=spans_key,
+            renamed=setup.map,
+        )
+        texts = read_texts(
+            setup.text,
+            outside=self._folder.answers,
+            text_key=setup.text_key,
+            document_per=setup.document_per,
+        )
+        self._language_model.log_estimate(chain(texts, (text.doc.text for text in scored)), log)
 
     def train_student(
         self,
@@ -107,6 +132,11 @@ class Distiller:
         summary = teacher.label_raw_text()
         pseudo_labels = PseudoLabels(summary.parts, self._label_map)
         found = pseudo_labels.count_original_labels()
+        if self._language_model and (unlabelled := pseudo_labels.count_partly_unlabelled()):
+            log.caveat(
+                f"The teacher's replies leave {unlabelled:,} of {summary.records:,} texts wholly "
+                "or partly unlabelled. The student takes those words as unknown."
+            )
         self._report_pass(summary, found, profile, log)
         teacher_labels = check_labels({*found, *(profile.labels or ())})
         predictions = map(
@@ -160,7 +190,7 @@ class Distiller:
         return StudentRun(
             step,
             teacher_labels,
-            profile.tokens_a_second,
+            teacher.profile().tokens_a_second,  # A language model's is known only now.
             [character_doc(vocab, labelled, spans_key) for labelled in predictions],
             teacher.missed_texts,
             held_out,
@@ -177,7 +207,7 @@ class Distiller:
 
     def _teacher_run(self, name: str) -> TeacherRun:
         lang, gpu_id = self._settings.lang, self._settings.gpu_id
-        teacher = find_teacher(name, lang, gpu_id)
+        teacher = self._language_model or find_teacher(name, lang, gpu_id)
         return TeacherRun(teacher, self.raw_text, self._setup, self._folder.answers, lang, gpu_id)
 
     def _coverage(self, profile: Profile, spans_key: str | None, log: RunLog) -> float | None:
@@ -250,4 +280,5 @@ def _as_dev_data(
     for doc in docs if nested else ():
         spans = entities_of(doc, spans_key)
         mask_ranges(doc, [(s.start, s.end, nested.get(s.label_, ())) for s in spans], labels)
+    docs = [mask_unlabelled(doc, doc, spans_key) for doc in docs]
     return [Text(doc, f"held-out passage {n}", group=n) for n, doc in enumerate(docs, 1)]

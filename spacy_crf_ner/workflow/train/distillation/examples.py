@@ -12,6 +12,7 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from ....runtime.annotation.entities import IOB_BEGIN, IOB_INSIDE, IOB_MISSING, IOB_OUTSIDE
+from ....teachers.failures import UNLABELLED_KEY
 from ....teachers.pseudo_labels import LabelledText
 from ....training.annotated_labels import set_annotated_labels
 from .labels import mask_ranges
@@ -128,4 +129,6 @@ def character_doc(vocab: Vocab, labelled: LabelledText, spans_key: str | None) -
         doc.set_ents(spans)
     else:
         doc.spans[spans_key] = spans
+    if labelled.unlabelled:
+        doc.user_data[UNLABELLED_KEY] = [(start, end, "") for start, end in labelled.unlabelled]
     return doc

@@ -52,6 +52,11 @@ class PseudoLabels:
         labelled_texts = (labelled for part in self._parts for labelled in read_pseudo_labels(part))
         return Counter(label for labelled in labelled_texts for *_, label in labelled.entities)
 
+    def count_partly_unlabelled(self) -> int:
+        """How many texts the teacher left without labels, wholly or in part."""
+        texts = (labelled for part in self._parts for labelled in read_pseudo_labels(part))
+        return sum(bool(labelled.unlabelled) for labelled in texts)
+
     def __iter__(self) -> Iterator[LabelledText]:
         return self._passages(self._parts)
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from ....atomic import atomic_output
 from ....runtime.errors import InputError
-from ....teachers import Teacher, declared_labels, finds_only_terms
-from ....teachers.pseudo_labels import LabelledText, PseudoLabelLines, read_pseudo_labels
+from ....teachers import LanguageModel, Teacher, declared_labels, finds_only_terms
+from ....teachers.pseudo_labels import UNKNOWN, LabelledText, PseudoLabelLines, read_pseudo_labels
 from ...annotate.run import Summary, run_job
 from ...annotate.worker import Job, load_once
 from ..run_log import RunLog
@@ -44,6 +44,8 @@ class TeacherRun:
         self.missed_texts = 0
 
     def profile(self) -> Profile:
+        if isinstance(self._teacher, LanguageModel):  # No request may precede the estimate.
+            return Profile(self._teacher.labels, False, self._teacher.tokens_a_second())
         path = self._answers / self.key / f"teacher-{'gpu' if self._gpu_id >= 0 else 'cpu'}.json"
         try:
             return Profile(**json.loads(path.read_bytes()))
@@ -69,7 +71,7 @@ class TeacherRun:
         return self._run(self._setup.text, self.key, self._setup.text_key)
 
     def label_texts(self, texts: Sequence[str], log: RunLog) -> list[LabelledText]:
-        """The labels of each text. One that the teacher fails on has no entities."""
+        """The labels of each text. One that the teacher fails on is unlabelled."""
         if not texts:
             return []
         lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
@@ -80,15 +82,19 @@ class TeacherRun:
         summary = self._run(source, key, "text")
         if summary.failures:
             log.caveat(
-                f"The teacher missed {summary.failures:,} of the texts that it is scored on. "
-                f"They are listed in {summary.failures_path}"
+                f"The teacher missed {summary.failures:,} of the texts that it is scored on, and "
+                f"its score leaves them out. They are listed in {summary.failures_path}"
             )
         found = {
             labelled.text: labelled
             for part in summary.parts
             for labelled in read_pseudo_labels(part)
         }
-        return [found.get(text, LabelledText(text, [], [])) for text in texts]
+        if partly := sum(bool(labelled.unlabelled) for labelled in found.values()):
+            log.caveat(
+                f"The teacher's own score leaves out what it could not label, in {partly:,} texts."
+            )
+        return [found.get(t) or LabelledText(t, [], [(0, len(t), UNKNOWN)]) for t in texts]
 
     def unload(self) -> None:
         """Free the teacher's memory for the student."""

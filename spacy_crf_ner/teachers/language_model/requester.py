@@ -1,0 +1,94 @@
+"""The replies for many passages: from the cache, or else a few at a time from the server."""
+
+import threading
+import time
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from tqdm import tqdm
+
+from ..failures import TeacherUnavailableError, UnlabelledTextError
+from ..plain_text import Passage
+from .prompt import Prompt, Quote, Reply
+from .reply_cache import ReplyCache
+from .server import Server
+
+# After this many malformed or cut-off replies and no good one, more would only waste money.
+_MAX_FIRST_FAILURES = 20
+
+
+class Requester:
+    def __init__(self, server: Server, cache: ReplyCache, prompt: Prompt, concurrency: int) -> None:
+        self._server, self._cache, self._prompt = server, cache, prompt
+        self._concurrency = concurrency
+        self._lock = threading.Lock()
+        self._last_reply_time = 0.0
+        # An error costs nothing and may pass, so it is remembered for this run only.
+        self._errors: dict[str, str] = {}
+        self._first_failures: list[str] = []
+        self._has_valid_reply = False
+
+    def quotes(self, passages: Iterable[Passage]) -> dict[str, list[Quote] | str]:
+        """For each passage's text: what the model quoted, or the cause of its failure."""
+        by_text = {passage.text: passage for passage in passages}
+        results = {text: self._read(reply) for text, reply in self._cache.get(by_text).items()}
+        results |= {text: self._errors[text] for text in by_text if text in self._errors}
+        if missing := [passage for text, passage in by_text.items() if text not in results]:
+            results |= self._request_all(missing)
+        return results
+
+    def _request_all(self, passages: list[Passage]) -> dict[str, list[Quote] | str]:
+        self._last_reply_time = time.perf_counter()
+        results, stopped = {}, threading.Event()
+        request = partial(self._request, stopped=stopped)
+        if not self._server.has_answered:  # Alone, so that a wrong key or model costs one request.
+            results[passages[0].text] = request(passages[0])
+            passages = passages[1:]
+        with ThreadPoolExecutor(self._concurrency) as pool:
+            try:
+                replies = zip(passages, pool.map(request, passages), strict=True)
+                for passage, result in tqdm(
+                    replies, total=len(passages), unit=" requests", disable=None, leave=False
+                ):
+                    results[passage.text] = result
+            finally:
+                stopped.set()  # After Ctrl-C too. Requests in progress finish, and are cached.
+        return results
+
+    def _request(self, passage: Passage, stopped: threading.Event) -> list[Quote] | str:
+        if stopped.is_set():
+            return "the run was stopped."
+        try:
+            return self._store(passage, self._server.complete(passage.text))
+        except UnlabelledTextError as error:
+            return self._errors.setdefault(passage.text, str(error))
+        except Exception:
+            stopped.set()
+            raise
+
+    def _store(self, passage: Passage, reply: Reply) -> list[Quote] | str:
+        with self._lock:
+            # Time since the last reply, so that the times of concurrent requests can be added.
+            before, self._last_reply_time = self._last_reply_time, time.perf_counter()
+            seconds = self._last_reply_time - before
+            self._cache.put(passage.text, reply, tokens=len(passage.words), seconds=seconds)
+            result = self._read(reply)
+            if not self._has_valid_reply:
+                self._first_failures.append(passage.text)
+                if len(self._first_failures) >= _MAX_FIRST_FAILURES:
+                    # The fault is in the server's setup, and these must not outlast its repair.
+                    self._cache.remove(self._first_failures)
+                    raise TeacherUnavailableError(
+                        f"none of the first {_MAX_FIRST_FAILURES} replies can be used. In the "
+                        f"last, {result} Use a model and a server that support structured output."
+                    )
+        return result
+
+    def _read(self, reply: Reply) -> list[Quote] | str:
+        try:
+            quotes = self._prompt.parse(reply)
+        except UnlabelledTextError as error:
+            return str(error)
+        self._has_valid_reply = True
+        return quotes
