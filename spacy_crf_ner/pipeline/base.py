@@ -79,7 +79,7 @@ class CrfPipe(TrainablePipe):
             yield from with_error_handler(self, self.annotate, docs)
 
     def annotate(self, docs: list[Doc]) -> list[Doc]:
-        """Process one batch."""
+        """Process one batch. For `crf_ner` and `crf_spans`, see `CrfRecogniser.annotate`."""
         raise NotImplementedError
 
     def update(

@@ -73,6 +73,7 @@ def write_entities(
             place = bisect(doc_keys, key := [entity.start_char, entity.end_char, entity.label_])
             doc_keys.insert(place, key)
             doc_scores.insert(place, score)
+        # This sets `doc.ents`, which spaCy derives from these attributes.
         doc.from_array(_WRITTEN, values[offset:stop])  # type: ignore[arg-type]
         store_scores(doc, name, doc_keys, doc_scores)
 

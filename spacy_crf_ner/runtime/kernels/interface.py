@@ -19,6 +19,8 @@ class LstmWeights(NamedTuple):
 
 
 class Solver(Protocol):
+    """Viterbi and forward-backward, from the NumPy or Numba kernels or on a GPU."""
+
     def best_path(self, lattice: HostLattice) -> np.ndarray: ...
 
     def posterior(self, lattice: HostLattice) -> HostPosterior: ...

@@ -19,6 +19,8 @@ _USE_SPANS = 'To learn every span, pass `preset="spans"`.'
 
 
 class Text(NamedTuple):
+    """A gold Doc, with what the splitter and the report need to know about it."""
+
     doc: Doc
     place: str  # where a person finds it in the input
     group: int = 0  # Texts of one group are never on two sides of a split.

@@ -10,7 +10,10 @@ from ...outputs import checksum, output_entries, remove_written
 
 
 class Steps:
-    """A folder for each model, with its input files and, once it is trained, `model`."""
+    """A folder for each model, with its input files and, once it is trained, `model`.
+
+    A step here is a whole training. The setting `steps` counts the updates within one.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
