@@ -36,12 +36,12 @@ def label_errors(bench: Bench) -> None:
         docs[index].ents = others + corrupted(entity, chooser)
     found = sum(
         any(
-            index == suspect.doc
-            and entity.start_char < suspect.stretch.end_char
-            and suspect.stretch.start_char < entity.end_char
+            index == error.doc
+            and entity.start_char < error.span.end_char
+            and error.span.start_char < entity.end_char
             for index, entity in spoiled
         )
-        for suspect in rank_label_errors(nlp, docs)[:50]
+        for error in rank_label_errors(nlp, docs)[:50]
     )
     header("Entities", "Corrupted", "Of the top 50")
     row(len(entities), len(spoiled), found)

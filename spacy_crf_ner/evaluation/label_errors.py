@@ -21,10 +21,10 @@ from ..training.scoring import among
 from ..training.span_gold import chains_mask, in_chains
 
 
-class Suspect(NamedTuple):
+class LabelError(NamedTuple):
     probability: float  # of the gold tags in this region alone, so a Doc's length plays no part
     doc: int
-    stretch: Span  # of the predicted Doc
+    span: Span  # of the predicted Doc
     gold: list[Span]
     predicted: list[Span]
 
@@ -38,8 +38,8 @@ class _Disagreements(NamedTuple):
     predicted: SpanArrays
 
 
-def rank_label_errors(nlp: Language, docs: Iterable[Doc]) -> list[Suspect]:
-    errors: list[Suspect] = []
+def rank_label_errors(nlp: Language, docs: Iterable[Doc]) -> list[LabelError]:
+    errors: list[LabelError] = []
     docs_before = 0
     spans_key = find_recogniser(nlp).spans_key
     for examples, prediction in predict_examples(nlp, docs):
@@ -107,7 +107,7 @@ def _log_probabilities(
 
 def _label_errors(
     disagreements: _Disagreements, prediction: Prediction, docs_before: int
-) -> Iterator[Suspect]:
+) -> Iterator[LabelError]:
     tokens, labels = prediction.tokens, prediction.tags.labels
     regions, probabilities, *both = disagreements
 
@@ -122,7 +122,7 @@ def _label_errors(
         index = int(tokens.doc_of(tokens.positions[start]))
         doc, offset = tokens.docs[index], int(tokens.doc_starts[index])
         (region,), *annotations = (within(spans, start, end) for spans in (regions, *both))
-        yield Suspect(probability, docs_before + index, region, *annotations)
+        yield LabelError(probability, docs_before + index, region, *annotations)
 
 
 def _disagreement_regions(annotations: list[SpanArrays], disagrees: np.ndarray) -> SpanArrays:

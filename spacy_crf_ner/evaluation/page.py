@@ -21,7 +21,7 @@ from ..training.calibration import reliability
 from . import analysis
 from .charts import reliability_chart, threshold_chart
 from .excerpts import excerpt
-from .label_errors import Suspect
+from .label_errors import LabelError
 
 _MISTAKES_SHOWN, _LABEL_ERRORS_SHOWN = 25, 50
 # A grid grows with the square of its side. Past these sizes, its largest cells are listed.
@@ -39,12 +39,12 @@ def render_report(
     seen: Callable[[Span], bool] | None,
     method: str = "",
     warnings: Sequence[str] = (),
-    suspects: Sequence[tuple[str, Suspect]] = (),
+    label_errors: Sequence[tuple[str, LabelError]] = (),
     curve: Sequence[analysis.Row] = (),
 ) -> tuple[str, analysis.Row]:
     """The page, and its headline. `title` names the split, and `method` says how it was kept apart.
 
-    `seen` tells whether training had an entity with a span's text. `suspects` are likely
+    `seen` tells whether training had an entity with a span's text. `label_errors` are likely
     label errors, each with its place.
     """
     predicted, gold = analysis.mentions(sample)
@@ -96,10 +96,10 @@ def render_report(
             (error.kind, confidence, sample.places[error.doc], *side_by_side(error))
             for confidence, error in scored[:_MISTAKES_SHOWN]
         ],
-        label_error_count=len(suspects),
+        label_error_count=len(label_errors),
         label_errors=[
             ("", probability, place, *(show(span.doc, entities, span) for entities in both))
-            for place, (probability, _, span, *both) in suspects[:_LABEL_ERRORS_SHOWN]
+            for place, (probability, _, span, *both) in label_errors[:_LABEL_ERRORS_SHOWN]
         ],
     )
     return page, total

@@ -10,7 +10,7 @@ from spacy.util import load_config
 from ..data import AnnotatedData, read_annotated, tokenizer_pipeline
 from ..data.annotated import count_group_spans
 from ..evaluation.data_check import DataCheck, check_data
-from ..evaluation.label_errors import Suspect, rank_label_errors
+from ..evaluation.label_errors import LabelError, rank_label_errors
 from ..pipeline.loading import find_recogniser, load_pipeline
 from ..runtime.errors import InputError
 from ..training.span_gold import MAX_DEPTH
@@ -23,7 +23,7 @@ class CheckResult(NamedTuple):
     spans_key: str | None
     checks: DataCheck
     warnings: list[str]
-    label_errors: list[Suspect] | None  # None unless a model was given
+    label_errors: list[LabelError] | None  # None unless a model was given
 
 
 def check_corpus(

@@ -49,22 +49,22 @@ def test_planted_errors_are_ranked_by_the_probability_of_the_gold_reading(traine
         "[Ada|PER] Brook moved",
     ]
     docs = [example.reference for example in toy.examples(trained, toy.MARKED + wrong)]
-    suspects = rank_label_errors(trained, docs)
-    assert {(s.doc, s.stretch.text) for s in suspects} == {
+    label_errors = rank_label_errors(trained, docs)
+    assert {(s.doc, s.span.text) for s in label_errors} == {
         (48, "Chloe"),
         (49, "Chloe"),
         (50, "Ada Brook"),
     }
-    for suspect in suspects:
-        readings = trained.get_pipe("crf_ner").nbest(trained.make_doc(docs[suspect.doc].text), 5000)
-        wanted = [(span.text, span.label_) for span in suspect.gold]
+    for error in label_errors:
+        readings = trained.get_pipe("crf_ner").nbest(trained.make_doc(docs[error.doc].text), 5000)
+        wanted = [(span.text, span.label_) for span in error.gold]
         share = sum(
             probability
             for spans, probability in readings
-            if [(s.text, s.label_) for s in spans if s.start < suspect.stretch.end] == wanted
+            if [(s.text, s.label_) for s in spans if s.start < error.span.end] == wanted
         )
-        assert suspect.probability == pytest.approx(share, rel=1e-3)
-    assert suspects == sorted(suspects, key=lambda suspect: suspect.probability)
+        assert error.probability == pytest.approx(share, rel=1e-3)
+    assert label_errors == sorted(label_errors, key=lambda error: error.probability)
     output = cli("check", toy.save("data.spacy", wrong), "--model", model_path)
     assert "gold: 'Chloe' LOC; model: 'Chloe' PER" in output
 

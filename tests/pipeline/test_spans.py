@@ -203,11 +203,11 @@ def test_calibration_changes_scores_and_no_span(trained_spans):
     assert nested.spans(nlp(FRIENDS)) == ITS_SPANS
 
 
-def test_a_wrong_inner_label_is_the_one_suspect(trained_spans):
+def test_a_wrong_inner_label_is_the_one_label_error(trained_spans):
     docs = [example.reference for example in nested.examples(trained_spans)]
     docs.append(nested.example(trained_spans, FRIENDS, [*ITS_SPANS[:1], (3, 6, "LOC")]).reference)
-    (suspect,) = rank_label_errors(trained_spans, docs)
-    assert (suspect.doc, suspect.stretch.text) == (len(docs) - 1, "Bank of Oslo")
-    assert [span.label_ for span in suspect.gold] == ["LOC"]
-    assert [span.label_ for span in suspect.predicted] == ["ORG", "LOC"]
-    assert 0 < suspect.probability < 0.01
+    (error,) = rank_label_errors(trained_spans, docs)
+    assert (error.doc, error.span.text) == (len(docs) - 1, "Bank of Oslo")
+    assert [span.label_ for span in error.gold] == ["LOC"]
+    assert [span.label_ for span in error.predicted] == ["ORG", "LOC"]
+    assert 0 < error.probability < 0.01

@@ -38,7 +38,7 @@ def assess(models: Models, splits: Splits, log: RunLog) -> tuple[dict[str, Any],
     for group in [*models.curve, scored] if models.curve else ():
         size = round(_mean_training(group, len))
         curve[size] = _total(held_out.pooled_sample(group, spans_key, 1.0), f"{size:,} documents")
-    suspects = held_out.likely_label_errors(models.folds)
+    label_errors = held_out.likely_label_errors(models.folds)
 
     page = None
     if any(analysis.mentions(sample)):
@@ -49,7 +49,7 @@ def assess(models: Models, splits: Splits, log: RunLog) -> tuple[dict[str, Any],
             method=_method(splits, with_near_duplicates),
             seen=held_out.seen_in_training(sample, scored) if splits.final else None,
             warnings=log.caveats,
-            suspects=suspects,
+            label_errors=label_errors,
             curve=list(curve.values()),
         )
     else:
@@ -68,7 +68,7 @@ def assess(models: Models, splits: Splits, log: RunLog) -> tuple[dict[str, Any],
         },
         "folds": len(models.folds),
         "calibration": calibration,
-        "likely_label_errors": len(suspects) if models.folds else None,
+        "likely_label_errors": len(label_errors) if models.folds else None,
         "learning_curve": [{"documents": n, **as_json(row)} for n, row in curve.items()],
         "teacher": _teacher_results(models, sample),
     }, page

@@ -9,7 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Span
 
 from ...evaluation.analysis import Sample, was_entity_in
-from ...evaluation.label_errors import Suspect, rank_label_errors
+from ...evaluation.label_errors import LabelError, rank_label_errors
 from ...pipeline.inference import annotate_examples, predict_examples
 from ...pipeline.loading import find_recogniser
 from ...runtime.errors import InputError
@@ -74,10 +74,10 @@ def seen_in_training(sample: Sample, models: Iterable[HeldOutModel]) -> Callable
     return lambda span: known[id(span.doc)](span)
 
 
-def likely_label_errors(folds: Sequence[HeldOutModel]) -> list[tuple[str, Suspect]]:
-    suspects = [
-        (split.scored[suspect.doc].place, suspect)
+def likely_label_errors(folds: Sequence[HeldOutModel]) -> list[tuple[str, LabelError]]:
+    label_errors = [
+        (split.scored[error.doc].place, error)
         for nlp, split in folds
-        for suspect in rank_label_errors(nlp, (text.doc for text in split.scored))
+        for error in rank_label_errors(nlp, (text.doc for text in split.scored))
     ]
-    return sorted(suspects, key=lambda pair: pair[1].probability)
+    return sorted(label_errors, key=lambda pair: pair[1].probability)
