@@ -1,4 +1,8 @@
-"""Time and memory of `spacy crf-ner annotate`, on CoNLL-2003's sentences, each with a new word."""
+"""Time and memory of `spacy crf-ner annotate`, on CoNLL-2003's sentences, each with a new word.
+
+The last column shows how it scales: the rate of each run over that of one worker on the same input.
+The time includes starting the command and its workers. Run it on an idle machine.
+"""
 
 import json
 import os
@@ -16,7 +20,16 @@ def main() -> None:
     bench = Bench(__doc__)
     model, docs = bench.train("conll2003"), bench.docs("conll2003", "train")
     sentences = [(doc.text, len(doc) + 1) for doc in docs]
-    header("Records", "Workers", "Seconds", "Records/s", "Words/s", "Peak of one process (MiB)")
+    header(
+        "Records",
+        "Workers",
+        "Seconds",
+        "Records/s",
+        "Words/s",
+        "Peak of one process (MiB)",
+        "Speed-up",
+    )
+    seconds_alone = {}
     for size, workers in ((100_000, 1), (1_000_000, 1), (1_000_000, 2)):
         records = bench.scaled(size)
         with tempfile.TemporaryDirectory() as folder:
@@ -43,8 +56,9 @@ def main() -> None:
             taken = time.perf_counter() - started
         if status:
             sys.exit("annotate failed.")
+        speed_up = seconds_alone.setdefault(size, taken) / taken
         rates = (f"{count / taken:,.0f}" for count in (records, words))
-        row(f"{records:,}", workers, round(taken), *rates, usage.ru_maxrss // 1024)
+        row(f"{records:,}", workers, round(taken), *rates, usage.ru_maxrss // 1024, speed_up)
 
 
 if __name__ == "__main__":

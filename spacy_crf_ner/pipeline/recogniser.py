@@ -2,7 +2,7 @@
 
 import random
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from ..runtime.annotation import alternatives
 from ..runtime.annotation.entities import label_indices
 from ..runtime.annotation.extraction import Entity, extract
 from ..runtime.annotation.prediction import Prediction, predict
+from ..runtime.annotation.redaction import DEFAULT_THRESHOLD, redact
 from ..runtime.annotation.writing import check_threshold, write_prediction
 from ..runtime.decoding.tags import TagSet
 from ..runtime.spans import SpanArrays
@@ -78,6 +79,20 @@ class CrfRecogniser(CrfPipe):
         scorer.require_weights()
         feeders = [*filter(None, [scorer.upstream()])] if needs_docs else None
         return extract(self, scorer.nlp, texts, batch_size, self._batch_tokens, feeders)
+
+    def redact(
+        self,
+        text: str,
+        *,
+        labels: Collection[str] | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+    ) -> str:
+        """The text with `[LABEL]` in place of every span that is at least this likely.
+
+        It runs the whole pipeline, so a ruler's entities are masked too, and so is any repeat of a
+        found name. By default it masks every label.
+        """
+        return redact(self, self.emission_scorer.nlp, text, labels, threshold)
 
     def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
         """Every span that is at least this likely to be an entity, in the order of the text.

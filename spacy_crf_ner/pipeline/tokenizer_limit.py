@@ -17,7 +17,7 @@ def stall_cause(tokenizer: object, text: str) -> str | None:
         if marks > max(MAX_MARKS, len(run[0]) / 3):
             return (
                 f"this text would stall spaCy's tokenizer: from offset {run.start():,} "
-                f"({run[0][:12]!r}...) it has {marks:,} punctuation marks with no space between "
+                f"it has {marks:,} punctuation marks with no space between "
                 f"them, and the limit is {MAX_MARKS:,}. Remove or break up such runs."
             )
     return None

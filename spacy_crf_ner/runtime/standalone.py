@@ -1,6 +1,6 @@
 """The components of an exported pipeline, which predict and cannot be trained."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -18,6 +18,7 @@ from .annotation.entities import add_label_strings
 from .annotation.extraction import Entity, extract
 from .annotation.merging import merged_doc
 from .annotation.prediction import Prediction, predict
+from .annotation.redaction import DEFAULT_THRESHOLD, redact
 from .annotation.segmentation import predict_word_starts
 from .annotation.streaming import CPU_BATCH_TOKENS, batches, with_error_handler
 from .annotation.writing import check_threshold, write_prediction
@@ -114,6 +115,15 @@ class StandaloneRecogniser(StandalonePipe):
 
     def extract(self, texts: Iterable[str], *, batch_size: int = 1000) -> Iterator[list[Entity]]:
         return extract(self, self.nlp, texts, batch_size, CPU_BATCH_TOKENS)
+
+    def redact(
+        self,
+        text: str,
+        *,
+        labels: Collection[str] | None = None,
+        threshold: float = DEFAULT_THRESHOLD,
+    ) -> str:
+        return redact(self, self.nlp, text, labels, threshold)
 
     def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
         scorer = self.emission_scorer

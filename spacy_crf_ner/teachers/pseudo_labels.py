@@ -120,9 +120,6 @@ class PseudoLabelLines:
         with path.open("wb") as file:
             file.writelines(pieces)
 
-    def read_texts(self, path: Path) -> list[str]:
-        return [labelled.text for labelled in read_pseudo_labels(path)]
-
 
 def read_pseudo_labels(path: Path) -> Iterator[LabelledText]:
     with path.open("rb") as lines:

@@ -50,6 +50,10 @@ if __name__ == "__main__":
     for name in ("en_spans", "en_pretrained", "en_words", "en_vectors"):
         rows = pipelines[name].pipeline[-1][1].extract(texts)
         results[f"extract {name}"] = [[[*e[:3], e.confidence] for e in row] for row in rows]
+    results["redacted"] = [
+        pipelines[f"en_{name}"].get_pipe(pipe).redact(text, threshold=0.5)
+        for name, pipe, text in [("ruled", "crf_ner", texts[0]), ("spans", "crf_spans", texts[-1])]
+    ]
     name, nlp = next(iter(pipelines.items()))
     nlp.to_disk("again")
     results["copies"] = [
@@ -115,6 +119,7 @@ def test_wheels_live_side_by_side_and_predict_as_their_sources(installed, missin
     for name in ("en_pretrained", "en_words", "en_vectors"):
         assert found[f"extract {name}"] == close_to(doc[1:] for doc in found[name]), name
     assert found["extract en_spans"][-1] == close_to(found["en_spans"])[-1][2:]
+    assert found["redacted"] == ["[PER] [VERB] to [LOC] .", "[ORG] met ."]
     assert found["copies"] == [close_to(expected["en_ruled"])] * 3
     assert {entity[2] for doc in found["strict"] for entity in doc[1:]} == {"VERB"}
 

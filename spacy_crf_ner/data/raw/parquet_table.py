@@ -1,6 +1,5 @@
 """A Parquet file: one column is the text, and the others are kept as fields."""
 
-import json
 import math
 from base64 import b64encode
 from collections.abc import Generator, Iterator
@@ -44,7 +43,7 @@ class ParquetTable:
                 yield Failure(name, number, f"byte {error.start + 1} of the text is not UTF-8.")
                 continue
             if not isinstance(text, str):
-                found = json.dumps(_json_value(text))[:40]
+                found = "null" if text is None else type(text).__name__
                 cause = f'expected a string in "{self.text_column}" (`text_key=...`), not {found}.'
                 yield Failure(name, number, cause)
                 continue

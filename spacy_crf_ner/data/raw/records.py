@@ -21,11 +21,21 @@ class Record(NamedTuple):
     def from_fields(cls, file: str, line: int, fields: dict[str, Any], text_key: str) -> "Record":
         return cls(file, line, fields[text_key], fields, json.dumps(fields, ensure_ascii=False))
 
+    @property
+    def id(self) -> Any:
+        """Its field `id`, in any case, or else its file and line."""
+        if (found := self.fields.get("id")) is None:
+            others = (self.fields.get(key) for key in ("ID", "Id"))
+            found = next((value for value in others if value is not None), None)
+        return f"{self.file}:{self.line}" if found is None else found
+
     def failure(self, cause: str) -> "Failure":
         return Failure(self.file, self.line, cause)
 
 
 class Failure(NamedTuple):
+    """The cause must not quote the record, since it is also written beside redacted text."""
+
     file: str
     line: int
     cause: str

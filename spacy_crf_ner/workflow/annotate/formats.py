@@ -1,18 +1,21 @@
-"""What a part's file holds: JSON lines, or a DocBin."""
+"""What a part's file holds: JSON lines, a DocBin, or one of the formats of other modules."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from spacy.language import Language
-from spacy.tokens import Doc, DocBin
-from spacy.vocab import Vocab
+from spacy.tokens import DocBin
 
 from ...data.docs import PREDICTED_KEY
 from ...data.raw.records import Failure, Record, encode_json
-from ...teachers.entity_reader import EntityReader
+from ...runtime.annotation.redaction import DEFAULT_THRESHOLD, check_min_probability
+from ...runtime.errors import InputError
+from .entities import ENTITY_FIELDS, find_entities
+from .redacted import RedactedLines
+from .tables import CsvRows, ParquetRows
 
 Encoded = TypeVar("Encoded")
 
@@ -28,13 +31,9 @@ class Output(Protocol[Encoded]):
 
     def write(self, encoded: Iterable[Encoded], path: Path) -> None: ...
 
-    def read_texts(self, path: Path) -> list[str]:
-        """It may raise anything on a damaged file."""
-
 
 @dataclass(frozen=True)
 class JsonLines:
-    text_key: str
     entities_key: str
     suffix = "jsonl"
 
@@ -43,9 +42,9 @@ class JsonLines:
         cause = f'the record already has "{key}". Pass another `entities_key=...`.'
         lines: list[bytes | Failure] = [r.failure(cause) for r in records if key in r.fields]
         records = [record for record in records if key not in record.fields]
-        reader = EntityReader(nlp)
-        for record, doc in zip(records, nlp.pipe(record.text for record in records), strict=True):
-            added = json.dumps({key: entities_as_json(doc, reader)}, ensure_ascii=False)
+        found = find_entities(nlp, [record.text for record in records])
+        for record, entities in zip(records, found, strict=True):
+            added = json.dumps({key: entities}, ensure_ascii=False)
             # Spliced in, so that the record's own fields stay as they were to the last digit.
             lines.append(encode_json(f"{record.json[:-1]}, {added[1:]}\n"))
         return lines
@@ -53,11 +52,6 @@ class JsonLines:
     def write(self, encoded: Iterable[bytes], path: Path) -> None:
         with path.open("wb") as file:
             file.writelines(encoded)
-
-    def read_texts(self, path: Path) -> list[str]:
-        *ended_lines, _ = path.read_bytes().split(b"\n")
-        records = map(json.loads, ended_lines)
-        return [record[self.text_key] for record in records if self.entities_key in record]
 
 
 @dataclass(frozen=True)
@@ -82,18 +76,32 @@ class DocBins:
             whole.merge(docbin)
         path.write_bytes(whole.to_bytes())
 
-    def read_texts(self, path: Path) -> list[str]:
-        return [doc.text for doc in DocBin().from_disk(path).get_docs(Vocab())]
 
-
-def entities_as_json(doc: Doc, reader: EntityReader) -> list[dict[str, Any]]:
-    return [
-        {
-            "start": entity.start_char,
-            "end": entity.end_char,
-            "label": entity.label_,
-            "text": entity.text,
-            "confidence": None if confidence is None else round(confidence, 5),
-        }
-        for entity, confidence in reader.scored_spans(doc)
-    ]
+def choose_output(
+    format: str,
+    *,
+    text_key: str,
+    entities_key: str,
+    keep: Sequence[str],
+    labels: Sequence[str] | None,
+    threshold: float | None,
+) -> Output[Any]:
+    """Refuses a setting that the format would ignore."""
+    keep = tuple(key for key in dict.fromkeys(keep) if key != "id")
+    if format != "redacted" and (labels is not None or threshold is not None):
+        raise InputError('`labels=...` and `threshold=...` are for `format="redacted"`.')
+    if format == "jsonl":
+        return JsonLines(entities_key)
+    if format == "spacy":
+        return DocBins(text_key)
+    if format == "redacted":
+        if text_key in keep:
+            raise InputError(f'`keep=...` cannot name "{text_key}", the text that is redacted.')
+        threshold = DEFAULT_THRESHOLD if threshold is None else threshold
+        check_min_probability(threshold)
+        return RedactedLines(text_key, keep, None if labels is None else tuple(labels), threshold)
+    if format not in ("csv", "parquet"):
+        raise InputError(f"`format=...` is jsonl, spacy, csv, parquet or redacted, not {format}.")
+    if taken := [key for key in keep if key in ENTITY_FIELDS]:
+        raise InputError(f'`keep=...` cannot name "{taken[0]}", which is a column of the entities.')
+    return CsvRows(keep) if format == "csv" else ParquetRows(keep)

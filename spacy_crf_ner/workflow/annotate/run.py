@@ -1,6 +1,6 @@
 """A whole run: plan the parts, claim the folder, finish each part, gather the failures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,12 +10,13 @@ from tqdm import tqdm
 from ...data.raw import DocumentPer, Part, input_digest, plan_input, read_texts
 from ...model.devices import use_gpu
 from ...outputs import check_not_locked, locked
+from ...runtime.annotation.redaction import check_labels
 from ...runtime.errors import InputError
 from ...teachers import LanguageModel, LanguageModelOptions, find_teacher
 from ...teachers.saved_pipeline import protect_model
 from ..workers import check_workers, run_tasks
 from .folder import START_AGAIN
-from .formats import DocBins, JsonLines
+from .formats import choose_output
 from .worker import Job, Outcome, finish_part, load_once
 
 
@@ -38,6 +39,9 @@ def annotate_corpus(
     text_key: str = "text",
     document_per: DocumentPer | None = None,
     entities_key: str = "entities",
+    keep: Sequence[str] = (),
+    labels: Sequence[str] | None = None,
+    threshold: float | None = None,
     part_size: int = 10_000,
     workers: int = 1,
     gpu_id: int = -1,
@@ -46,17 +50,36 @@ def annotate_corpus(
     force: bool = False,
     log: Callable[[str], None] = lambda line: None,
 ) -> Summary:
-    """Label raw text with any teacher, and write it to `folder` in parts. A rerun resumes."""
+    """Label raw text with any teacher, and write it to `folder` in parts. A rerun resumes.
+
+    `keep` names the fields that a table or redacted text has beside the id. `labels` and
+    `threshold` say what is redacted.
+    """
     source, folder = Path(source), Path(folder)
     check_workers(workers, gpu_id, scheduler)
     protect_model(folder, model)
-    output = JsonLines(text_key, entities_key) if format == "jsonl" else DocBins(text_key)
+    output = choose_output(
+        format,
+        text_key=text_key,
+        entities_key=entities_key,
+        keep=keep,
+        labels=labels,
+        threshold=threshold,
+    )
     teacher = find_teacher(model, lang, gpu_id, language_model)
+    if labels is not None:  # On the CPU, since only the workers may have a GPU.
+        check_labels(find_teacher(model, lang, -1, language_model).load(), labels)
     if isinstance(teacher, LanguageModel):
         texts = read_texts(source, outside=folder, text_key=text_key, document_per=document_per)
         teacher.log_estimate(texts, log)
     job = Job(teacher, output, folder.absolute(), text_key, gpu_id, force)
-    options = {"format": format, "entities-key": entities_key}
+    options = {
+        "format": format,
+        "entities-key": entities_key,
+        "keep": list(keep) or None,
+        "labels": labels and sorted(labels),
+        "threshold": getattr(output, "threshold", None),
+    }
     return run_job(
         job,
         source,

@@ -19,7 +19,7 @@ from ...pipeline.loading import find_recogniser
 from ...teachers import finds_only_terms, is_language_model
 from ...teachers.entity_reader import EntityReader
 from ...teachers.pseudo_labels import UNCERTAINTY_KEY, has_recogniser
-from ..annotate.formats import entities_as_json
+from ..annotate.entities import entities_as_json
 from ..annotate.stream_runner import StreamRunner
 
 # Opening a text costs about as much as reading this many tokens, so the shortest do not always win.

@@ -244,7 +244,7 @@ def test_texts_that_would_stall_the_tokenizer_are_set_aside(cli, model_path):
     first, second = read("out", "failures.jsonl")
     assert (first["line"], second["line"]) == (2, 3)
     assert "stall spaCy's tokenizer" in first["cause"]
-    assert re.search("from offset 4 .* 30,000 punctuation marks", second["cause"])
+    assert re.search("from offset 4 it has 30,000 punctuation marks", second["cause"])
     assert "in.txt:3: this text would stall" in cli("suggest", model_path, "in.txt", "t", status=3)
 
 
