@@ -6,6 +6,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
+import spacy
 
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.workflow.train import run as trainer
@@ -81,6 +82,12 @@ def test_annotate_and_suggest_export_no_unlabelled_text_and_pay_once(run, server
     assert {request.headers["authorization"] for request in server.requests} == {f"Bearer {KEY}"}
 
 
+def test_unlabelled_text_is_not_passed_off_as_redacted(run):
+    run("annotate", "--format", "redacted", status=3)
+    written = next(Path("out").glob("part-*")).read_text()
+    assert written.count("[PER]") == 12 and "Chloe" not in written
+
+
 def test_report_does_not_score_unlabelled_text(run, server):
     toy.save("train.spacy", toy.MARKED[:2])
     output = run("report", "--train", "train.spacy", labels=())
@@ -93,17 +100,21 @@ def test_report_does_not_score_unlabelled_text(run, server):
 @pytest.mark.parametrize("preset", ["default", "spans"])
 def test_distil_scores_nobody_on_unlabelled_text_and_writes_no_key(run, server, preset):
     # With no dev data, the first passage is the only one held out, and it is unlabelled.
-    output = run("distil", "--preset", preset)
+    output = run("distil", "--preset", preset, "--steps", 25)
     assert "leave 2 of 14 texts wholly or partly unlabelled" in output
+    doc = spacy.load("out/model")(BAD[0])
+    assert doc.ents or doc.spans["sc"]
     assert "The held-out text has no entity" in output
     assert announced(output) == len(server.requests) == 14
     assert not [p for p in Path().rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
 
 
 def test_train_prompts_once_for_both_students_with_no_scored_example(run, server):
-    toy.save("dev.spacy", [*toy.MARKED[12:15], *BAD_MARKED])
-    toy.save("gold.spacy", toy.MARKED[16:])
-    output = run("train", "--steps", 1, "--dev", "dev.spacy", labels=())
+    faulty = [marked.replace(" .", " but refused .") for marked in toy.MARKED[17::2]]
+    toy.save("gold.spacy", [*toy.MARKED[16::2], *faulty])
+    output = run("train", "--steps", 1, labels=())
+    assert "own score leaves out" in output
+    assert "Once more, for the final model" in output
     assert announced(output) == len(server.requests) == len(set(server.texts))
     examples = {
         json.loads(turn["content"])["text"] for turn in server.requests[0].body["messages"][1:-1:2]
