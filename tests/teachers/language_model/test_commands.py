@@ -137,5 +137,5 @@ def test_wrong_options_are_refused_before_any_request(run, cli, server):
     assert "--labels PER=people" in run("annotate", labels=("--labels", "PER: a person"), status=1)
     assert "--base-url" in cli(*COMMANDS["distil"], "-l", "en", "--labels", "PER", status=1)
     for command in (["train", "gold.spacy", "out"], ["annotate", "raw.txt", "raw.txt", "out"]):
-        assert "is for a teacher" in cli(*command, "-l", "en", "--labels", "PER", status=1)
+        assert "is for a teacher" in cli(*command, "-l", "en", "--base-url", server.url, status=1)
     assert not server.requests
