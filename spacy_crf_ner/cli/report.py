@@ -29,6 +29,10 @@ def report(
     output: Annotated[
         Path, Argument(metavar="OUT", help="The HTML file to write.", dir_okay=False)
     ],
+    against: Annotated[
+        str | None,
+        Option(metavar="OTHER", help="Another model to compare it with, such as an older one."),
+    ] = None,
     train: Annotated[
         Path | None, Option(help="The training data, to tell seen entities from unseen ones.")
     ] = None,
@@ -43,10 +47,13 @@ def report(
     from ..workflow.report import write_report
 
     protect_inputs(output, model, data, train)
-    total = write_report(
+    if against is not None:
+        protect_inputs(output, against)
+    total, comparison = write_report(
         model,
         data,
         output,
+        against=against,
         train=train,
         lang=lang,
         gpu_id=gpu_id,
@@ -56,4 +63,9 @@ def report(
         progress=progress,
     )
     echo(f"{total} on {data}")
+    if comparison:
+        verdict = comparison.total.verdict
+        verdict = "no clear difference" if verdict == "unclear" else verdict
+        echo(f"Against {against}: {comparison.total}, {verdict}")
+        echo(f"  {len(comparison.fixed):,} entities fixed, {len(comparison.broken):,} broken")
     echo(f"Wrote {output}")

@@ -82,7 +82,7 @@ def read_annotated(
             ]
     else:
         _convert(data, nlp, spans_key, spans_advice)
-    return _without_unusable_texts(data, nlp)
+    return without_unusable_texts(data, nlp)
 
 
 def count_group_spans(docs: Sequence[Doc], ignored: Collection[str | None] = ()) -> Counter[str]:
@@ -189,7 +189,7 @@ def _advised(lines: list[str], spans_advice: str | None) -> list[str]:
     return [*lines, CONVERT_FIRST] if names_setting else lines
 
 
-def _without_unusable_texts(data: AnnotatedData, nlp: Language) -> AnnotatedData:
+def without_unusable_texts(data: AnnotatedData, nlp: Language) -> AnnotatedData:
     usable = AnnotatedData(data.path, notes=data.notes)
     for doc, place, short_place in zip(data.docs, data.places, data.short_places, strict=True):
         if not doc.has_unknown_spaces and (cause := stall_cause(nlp.tokenizer, doc.text)):

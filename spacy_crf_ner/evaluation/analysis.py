@@ -39,6 +39,11 @@ class Mistake(NamedTuple):
     gold: Span | None
     predicted: Span | None
 
+    @property
+    def spans(self) -> list[Span]:
+        """The gold one and the predicted one, or whichever there is."""
+        return [span for span in (self.gold, self.predicted) if span is not None]
+
 
 class Row(NamedTuple):
     name: str
@@ -103,16 +108,25 @@ def outcomes(predicted: list[Mention], gold: list[Mention], sample: Sample) -> n
 
 def score_row(name: str, predicted: list[Mention], gold: list[Mention], sample: Sample) -> Row:
     counts = outcomes(predicted, gold, sample)
+    return Row(name, prf(counts), f1_interval(counts, sample.trained_share))
+
+
+def prf(counts: np.ndarray) -> PRFScore:
+    """From what `outcomes` gives."""
     tp, fp, fn = counts.sum(0).tolist()
-    return Row(name, PRFScore(tp=tp, fp=fp, fn=fn), f1_interval(counts, sample.trained_share))
+    return PRFScore(tp=tp, fp=fp, fn=fn)
 
 
 def rows_by_label(predicted: list[Mention], gold: list[Mention], sample: Sample) -> list[Row]:
-    """The commonest label first."""
+    labels = labels_by_support(predicted, gold)
+    return _rows(predicted, gold, sample, lambda span: span.label_, labels)
+
+
+def labels_by_support(predicted: list[Mention], gold: list[Mention]) -> list[str]:
+    """The commonest gold label first."""
     support = Counter(mention.span.label_ for mention in gold)
     support.update(dict.fromkeys(sorted({mention.span.label_ for mention in predicted}), 0))
-    labels = [label for label, _ in support.most_common()]
-    return _rows(predicted, gold, sample, lambda span: span.label_, labels)
+    return [label for label, _ in support.most_common()]
 
 
 def rows_by_novelty(

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import partial
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -15,20 +14,20 @@ from spacy.tokens import Span
 from ..model.wrapper import has_own_embedder, knows_words
 from ..pipeline.loading import find_recogniser
 from ..pipeline.recogniser import CrfRecogniser
-from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
 from ..training.calibration import reliability
 from . import analysis
+from .advice import WITHOUT_GOLD, advise
 from .charts import reliability_chart, threshold_chart
-from .excerpts import excerpt
+from .comparison import Comparison
+from .excerpts import Excerpts
 from .label_errors import LabelError
+from .listings import list_changes, list_label_errors, list_mistakes
 
-_MISTAKES_SHOWN, _LABEL_ERRORS_SHOWN = 25, 50
 # A grid grows with the square of its side. Past these sizes, its largest cells are listed.
 _GRID_LABELS = 30
 _GRID_TAGS = 81
 _CELLS_LISTED = 40
-_PALETTE = ["#bfe3ef", "#ffd9b3", "#d5ecc2", "#e3d4f2", "#f9d0d6", "#fbefb0", "#cfe8e0", "#e0dcd3"]
 
 
 def render_report(
@@ -41,11 +40,13 @@ def render_report(
     warnings: Sequence[str] = (),
     label_errors: Sequence[tuple[str, LabelError]] = (),
     curve: Sequence[analysis.Row] = (),
+    comparison: Comparison | None = None,
+    gold_is_predicted: bool = False,
 ) -> tuple[str, analysis.Row]:
     """The page, and its headline. `title` names the split, and `method` says how it was kept apart.
 
     `seen` tells whether training had an entity with a span's text. `label_errors` are likely
-    label errors, each with its place.
+    label errors, each with its place. `gold_is_predicted` says that a teacher gave the gold.
     """
     predicted, gold = analysis.mentions(sample)
     if not predicted and not gold:
@@ -58,20 +59,25 @@ def render_report(
     )
     by_label = analysis.rows_by_label(predicted, gold, sample)
     labels = [row.name for row in by_label]
-    colours = {escape(name): _PALETTE[index % len(_PALETTE)] for index, name in enumerate(labels)}
-    kinds = Counter(error.kind for error in errors)
-    scored = [(_confidence(error.predicted), error) for error in errors if error.predicted]
-    scored.sort(key=lambda pair: -(pair[0] or 0))
     recogniser = own_recogniser(nlp)
     known = seen
     if seen is None and recogniser is not None and has_own_embedder(recogniser.model):
         known = partial(knows_words, recogniser.model)
-    show = partial(excerpt, colours=colours, overlapping=sample.spans_key is not None)
-
-    def side_by_side(error: analysis.Mistake) -> list[Markup]:
-        docs = sample.examples[error.doc].reference, sample.examples[error.doc].predicted
-        return [show(doc, entities_of(doc, sample.spans_key), error.predicted) for doc in docs]
-
+    by_novelty = analysis.rows_by_novelty(predicted, gold, sample, known) if known else []
+    confidence = _confidence_section(predicted, len(gold))
+    all_labels = [*labels, *(row.name for row in (comparison.by_label if comparison else ()))]
+    excerpts = Excerpts(list(dict.fromkeys(all_labels)), sample.spans_key)
+    advice = advise(
+        total,
+        by_label,
+        errors,
+        by_novelty=by_novelty,
+        curve=curve,
+        label_errors=len(label_errors),
+        # Only `train` has a method to state, and it has calibrated the model already.
+        calibration_error=confidence["bins"].error if confidence and not method else 0.0,
+        comparison=comparison,
+    )
     environment = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
@@ -81,26 +87,22 @@ def render_report(
         lang=nlp.lang,
         docs=sum(bool(len(example)) for example in sample.examples),
         warnings=warnings,
+        advice=[WITHOUT_GOLD] if gold_is_predicted else advice,
         total=total,
         by_label=by_label,
         by_nesting=analysis.recall_by_nesting(gold),
-        by_novelty=known and analysis.rows_by_novelty(predicted, gold, sample, known),
+        by_novelty=by_novelty,
         has_training=seen is not None,
         has_recogniser=recogniser is not None,
         curve=curve,
-        kinds={kind: kinds[kind] for kind in analysis.ERROR_KINDS},
         confusion=_confusion(labels, analysis.confusion(gold, errors)),
-        confidence=_confidence_section(predicted, len(gold)),
+        confidence=confidence,
         transitions=_transitions(recogniser),
-        mistakes=[
-            (error.kind, confidence, sample.places[error.doc], *side_by_side(error))
-            for confidence, error in scored[:_MISTAKES_SHOWN]
-        ],
+        mistakes=list_mistakes(errors, sample, excerpts),
         label_error_count=len(label_errors),
-        label_errors=[
-            ("", probability, place, *(show(span.doc, entities, span) for entities in both))
-            for place, (probability, _, span, *both) in label_errors[:_LABEL_ERRORS_SHOWN]
-        ],
+        label_errors=list_label_errors(label_errors, excerpts),
+        comparison=comparison,
+        changes=comparison and list_changes(comparison, sample, excerpts),
     )
     return page, total
 

@@ -2,21 +2,31 @@
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..data import AnnotatedData, read_annotated
+from ..data.annotated import without_unusable_texts
 from ..data.splitting import count_near_duplicates, find_leakage
 from ..evaluation.analysis import Row, Sample, was_entity_in
+from ..evaluation.comparison import Comparison, compare
 from ..evaluation.page import own_recogniser, render_report
 from ..languages import blank_pipeline
 from ..outputs import write_files
 from ..pipeline.inference import annotate_examples
+from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
-from ..teachers import LanguageModel, LanguageModelOptions, find_teacher
+from ..teachers import LanguageModel, LanguageModelOptions, Teacher, find_teacher
 from ..teachers.entity_reader import EntityReader
 from ..teachers.failures import REQUIRE_LABELS, mask_unlabelled, unlabelled_ranges
+
+
+class ReportScores(NamedTuple):
+    total: Row
+    comparison: Comparison | None  # None unless there is another model
 
 
 def write_report(
@@ -24,6 +34,7 @@ def write_report(
     data: str | Path,
     output: str | Path,
     *,
+    against: str | Path | None = None,
     train: str | Path | None = None,
     lang: str = "xx",
     language_model: LanguageModelOptions | None = None,
@@ -31,72 +42,116 @@ def write_report(
     force: bool = False,
     log: Callable[[str], None] = lambda line: None,
     progress: Callable[[list[Doc]], Iterable[Doc]] = iter,
-) -> Row:
-    """Write the page on how `model` does on `data`, and return its overall score.
+) -> ReportScores:
+    """Write the page on how `model` does on `data`, and how it compares with the model `against`.
 
-    `model` is a spaCy pipeline, or any other teacher, which then needs `lang`.
+    Each is a spaCy pipeline, or any other teacher, which then needs `lang`.
     """
     output = Path(output)
     if output.is_file() and not _is_html_or_empty(output):
         raise InputError(f"{output}: it exists and is not an HTML page. Give another name.")
-    teacher = find_teacher(str(model), lang, gpu_id, language_model)
+    names = [str(model)] if against is None else [str(model), str(against)]
+    teachers = _find_teachers(names, lang, gpu_id, language_model)
     # A language model loads only once the gold has supplied its examples.
-    nlp = blank_pipeline(lang) if isinstance(teacher, LanguageModel) else teacher.load()
-    recogniser = own_recogniser(nlp)
-    spans_key = EntityReader(nlp).key if recogniser is None else recogniser.spans_key
+    pipelines = [
+        blank_pipeline(lang) if isinstance(t, LanguageModel) else t.load() for t in teachers
+    ]
+    # If either model finds nested spans, both are scored on them.
+    keys = list(map(_spans_key, pipelines))
+    spans_key = next(filter(None, keys), None)
 
     def read(path: str | Path) -> AnnotatedData:
-        found = read_annotated(path, nlp, spans_key)
+        found = read_annotated(path, pipelines[0], spans_key)
+        if against is not None:
+            found = without_unusable_texts(found, pipelines[1])
         if found.notes:
             log("\n  ".join([f"Notes on {path}", *found.notes]))
         return found
 
     gold = read(data)
     training = None if train is None else read(train)
-    seen, leakage_warnings = None, []
+    seen, warnings = None, []
     if training is not None:
         seen = was_entity_in(training.docs, spans_key)
-        leakage_warnings = _leakage_warnings(training, gold)
-    for warning in leakage_warnings:
+        warnings = _leakage_warnings(training, gold)
+    for warning in warnings:
         log(f"Warning: {data}: {warning}")
-    if isinstance(teacher, LanguageModel):
-        teacher = teacher.with_gold(training.docs if training else [], gold.docs)
-        teacher.log_estimate((doc.text for doc in gold.docs), log)
-        nlp = teacher.load()
-        nlp.disable_pipe(REQUIRE_LABELS)
-    examples = annotate_examples(nlp, progress(gold.docs))
-    examples, unlabelled_warnings = _without_unlabelled(examples, spans_key)
+    predictions = []
+    for index, teacher in enumerate(teachers):
+        if isinstance(teacher, LanguageModel):
+            pipelines[index] = _load_language_model(teacher, training, gold, log)
+        examples = annotate_examples(pipelines[index], progress(gold.docs))
+        predictions.append([_in_group(eg.predicted, keys[index], spans_key) for eg in examples])
+    references, unlabelled_warnings = _without_unlabelled(gold.docs, predictions, spans_key)
     for warning in unlabelled_warnings:
         log(f"Warning: {data}: {warning}")
+    sample, *others = (
+        Sample(list(map(Example, docs, references)), spans_key, range(len(docs)), gold.short_places)
+        for docs in predictions
+    )
+    comparison = compare(sample, others[0], names[1]) if others else None
     page, total = render_report(
-        nlp,
-        Sample(examples, spans_key, range(len(examples)), gold.short_places),
+        pipelines[0],
+        sample,
         title=gold.path.name,
         seen=seen,
-        warnings=gold.caveats + leakage_warnings + unlabelled_warnings,
+        warnings=gold.caveats + warnings + unlabelled_warnings,
+        comparison=comparison,
     )
     # A file's name may not be UTF-8.
     write_files({output: page.encode(errors="backslashreplace")}, force=force)
-    return total
+    return ReportScores(total, comparison)
+
+
+def _find_teachers(
+    names: list[str], lang: str, gpu_id: int, options: LanguageModelOptions | None
+) -> list[Teacher]:
+    """The options go to the language models. If there is none, `find_teacher` refuses them."""
+    takers = [name for name in names if name.startswith("openai:")] or names
+    return [find_teacher(name, lang, gpu_id, options if name in takers else None) for name in names]
+
+
+def _load_language_model(
+    teacher: LanguageModel,
+    training: AnnotatedData | None,
+    gold: AnnotatedData,
+    log: Callable[[str], None],
+) -> Language:
+    teacher = teacher.with_gold(training.docs if training else [], gold.docs)
+    teacher.log_estimate((doc.text for doc in gold.docs), log)
+    nlp = teacher.load()
+    nlp.disable_pipe(REQUIRE_LABELS)
+    return nlp
+
+
+def _spans_key(nlp: Language) -> str | None:
+    recogniser = own_recogniser(nlp)
+    return EntityReader(nlp).key if recogniser is None else recogniser.spans_key
+
+
+def _in_group(doc: Doc, own_key: str | None, spans_key: str | None) -> Doc:
+    """Copy a model's entities to the group that is scored, if it put them somewhere else."""
+    if spans_key is not None and own_key != spans_key:
+        doc.spans[spans_key] = entities_of(doc, own_key)
+    return doc
 
 
 def _without_unlabelled(
-    examples: list[Example], spans_key: str | None
-) -> tuple[list[Example], list[str]]:
-    """Mask the gold where the model gave no labels, and return a warning if it did so."""
-    ranges = [found for eg in examples if (found := unlabelled_ranges(eg.predicted))]
-    if not ranges:
-        return examples, []
-    masked = [
-        Example(eg.predicted, mask_unlabelled(eg.reference, eg.predicted, spans_key))
-        for eg in examples
-    ]
-    size = sum(end - start for found in ranges for start, end, _ in found)
-    share = min(1, size / sum(len(eg.text) for eg in examples))
-    return masked, [
-        f"The score leaves out {share:.1%} of the text, in {len(ranges):,} documents, which the "
-        f"model could not label. In the first, {ranges[0][0][2]}"
-    ]
+    gold: list[Doc], predictions: list[list[Doc]], spans_key: str | None
+) -> tuple[list[Doc], list[str]]:
+    """Mask the gold where a model gave no labels, and return a warning for each that did so."""
+    warnings = []
+    for docs in predictions:
+        if not (ranges := [found for doc in docs if (found := unlabelled_ranges(doc))]):
+            continue
+        gold = [mask_unlabelled(*pair, spans_key) for pair in zip(gold, docs, strict=True)]
+        size = sum(end - start for found in ranges for start, end, _ in found)
+        share = min(1, size / sum(len(doc.text) for doc in gold))
+        warnings.append(
+            f"The score leaves out {share:.1%} of the text, in {len(ranges):,} documents, which "
+            f"the model could not label. In the first, {ranges[0][0][2]}"
+        )
+    return gold, warnings
 
 
 def _leakage_warnings(training: AnnotatedData, gold: AnnotatedData) -> list[str]:

@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from scipy.stats import bootstrap
 
-from spacy_crf_ner.evaluation.intervals import f1_interval
+from spacy_crf_ner.evaluation.intervals import difference_interval, f1_interval
 
 
 def f1(counts):
@@ -37,3 +38,29 @@ def test_only_the_upper_end_allows_for_more_training_data():
     counts = np.random.default_rng(0).poisson([15, 4, 5], (50, 3))
     low, high = f1_interval(counts)
     assert f1_interval(counts, trained_share=0.25) == pytest.approx((low, (1 + high) / 2))
+
+
+def test_the_interval_of_a_difference_is_scipys_paired_bootstrap():
+    generator = np.random.default_rng(0)
+    other = generator.poisson(generator.gamma(2, [3, 1, 1], (200, 3)))
+    fixed = generator.binomial(other[:, 2], 0.1)
+    counts = other + np.outer(fixed, [1, 0, -1])
+
+    def difference(documents):
+        (a, b, c), (x, y, z) = counts[documents].sum(0), other[documents].sum(0)
+        return 2 * a / (2 * a + b + c) - 2 * x / (2 * x + y + z)
+
+    expected = bootstrap([np.arange(200)], difference, n_resamples=2000, random_state=0)
+    low, high = difference_interval(counts, other)
+    assert (low, high) == pytest.approx(tuple(expected.confidence_interval), abs=0.002)
+    assert low > 0
+    assert f1_interval(counts)[0] < f1_interval(other)[1]  # Unpaired, the gain would not show.
+    assert difference_interval(other, counts) == pytest.approx((-high, -low), abs=0.002)
+
+
+def test_a_few_documents_prove_no_difference():
+    right, wrong = np.tile([5, 0, 0], (6, 1)), np.tile([0, 0, 5], (6, 1))
+    assert difference_interval(right, right) == (0, 0)
+    assert difference_interval(right[:1], wrong[:1]) == (-1, 1)
+    assert difference_interval(right[:5], wrong[:5])[0] == 0
+    assert difference_interval(right, wrong)[0] > 0

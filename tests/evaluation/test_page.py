@@ -58,10 +58,11 @@ def test_a_term_list_is_scored_on_an_export_without_the_sections_of_a_recogniser
     assert "F1 50.0" in cli("report", "terms.csv", "dev.conll", "out.html", "--lang", "en")
     page = Path("out.html").read_text("utf-8")
     assert re.findall("<h2>(.*)</h2>", page) == [
+        "What to do next",
         "Scores by label",
+        "Mistakes",
         "Errors by kind",
         "Confusion matrix",
-        "Wrong predictions",
     ]
     assert "dev.conll:1</td>" in page
 

@@ -51,6 +51,7 @@ def assess(models: Models, splits: Splits, log: RunLog) -> tuple[dict[str, Any],
             warnings=log.caveats,
             label_errors=label_errors,
             curve=list(curve.values()),
+            gold_is_predicted=splits.name == "agreement",
         )
     else:
         log.caveat("The held-out text has no entity, so there is no score and no report.")
