@@ -1,4 +1,6 @@
-"""How far to trust `ent._.crf_confidence` on each corpus, and what `candidates` recovers."""
+"""How far to trust `ent._.crf_confidence` on each corpus, and what `redact` hides."""
+
+from itertools import chain
 
 from common import Bench, annotated, header, row, run_parts
 
@@ -9,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from spacy_crf_ner.runtime.annotation.redaction import redact_texts
 from spacy_crf_ner.training.calibration import reliability
 from spacy_crf_ner.workflow.calibration import calibrate
 
@@ -70,27 +73,48 @@ def beam_scores(bench: Bench, test: list[Doc]) -> list[list[tuple[Span, float]]]
     ]
 
 
-def anonymisation(bench: Bench) -> None:
-    """A name counts as hidden only if every character of it is."""
-    nlp, test = calibrated(bench), bench.docs("conll2003", "test")
-    pipe, docs = nlp.get_pipe("crf_ner"), [example.predicted for example in annotated(nlp, test)]
-    header("Spans masked", "Names hidden", "Masked characters that are names")
-    for minimum in (None, 0.1, 0.01, 0.001):
-        hidden, useful, masked = [], 0, 0
-        for doc, gold in zip(docs, test, strict=True):
-            spans = doc.ents if minimum is None else [s for s, _ in pipe.candidates(doc, minimum)]
-            mask = {i for s in spans if s.label_ == "PER" for i in range(s.start_char, s.end_char)}
-            names = [set(range(e.start_char, e.end_char)) for e in gold.ents if e.label_ == "PER"]
-            hidden += [name <= mask for name in names]
-            useful += sum(len(name & mask) for name in names)
-            masked += len(mask)
-        title = "doc.ents" if minimum is None else f"candidates(doc, {minimum})"
-        row(title, f"{np.mean(hidden):.1%}", f"{useful / masked:.1%}")
+def masking_scores(
+    gold: list[Doc], masks: list[list[tuple[int, int]]], labels: list[str] | None
+) -> list[str]:
+    """The share of names hidden whole, and of masked characters that are in a name. No spaces."""
+    hidden, useful, masked = [], 0, 0
+    for doc, bounds in zip(gold, masks, strict=True):
+        visible = {index for index, character in enumerate(doc.text) if not character.isspace()}
+        mask = {index for start, end in bounds for index in range(start, end)} & visible
+        entities = (e for e in doc.ents if labels is None or e.label_ in labels)
+        names = [set(range(e.start_char, e.end_char)) & visible for e in entities]
+        hidden += [name <= mask for name in names]
+        useful += sum(len(name & mask) for name in names)
+        masked += len(mask)
+    return [f"{np.mean(hidden):.1%}", f"{useful / max(1, masked):.1%}"]
+
+
+def redaction(bench: Bench) -> None:
+    """On whole documents, for every label and then for people alone."""
+    nlp, gold = calibrated(bench), bench.docs("conll2003", bench.args.split, by_sentence=False)
+    texts = [doc.text for doc in gold]
+
+    def masks(labels: list[str] | None, threshold: float | None) -> list[list[tuple[int, int]]]:
+        if threshold is not None:
+            redactions = redact_texts(nlp, texts, labels, threshold)
+            return [[(mask.start, mask.end) for mask in each.masks] for each in redactions]
+        return [
+            [(e.start_char, e.end_char) for e in doc.ents if labels is None or e.label_ in labels]
+            for doc in nlp.pipe(texts)
+        ]
+
+    header("Masked", "Names hidden", "Masked text that is a name", "PER hidden", "That is PER")
+    for threshold in (None, 0.1, 0.01, 0.001):
+        cells = (
+            masking_scores(gold, masks(labels, threshold), labels) for labels in (None, ["PER"])
+        )
+        row("doc.ents" if threshold is None else f"redact, threshold {threshold}", *chain(*cells))
 
 
 if __name__ == "__main__":
     run_parts(
         __doc__,
-        [calibration, beam, anonymisation],
+        [calibration, beam, redaction],
         among="conll2003,ncbi_disease,wnut17,zh_resume,ja_gsd",
+        split="test",
     )

@@ -80,7 +80,7 @@ def benchmark(folder, monkeypatch, capsys):
             "crf_ner in ner's config",
         ),
         ("annotate.py", "", "10,000"),
-        ("confidence.py", "--among conll2003", r"candidates\(doc, 0.001\)"),
+        ("confidence.py", "--among conll2003", "redact, threshold 0.001"),
         ("incomplete.py", "", "ner"),
         ("interval.py", "--trials 1 --sizes 3", "30"),
         ("loop.py", "", "120"),

@@ -12,7 +12,7 @@ from .pipeline_entities import all_entities, entity_labels
 
 DEFAULT_THRESHOLD = 0.01
 # A span this likely is a found name, and is masked wherever else it stands in its text.
-_FOUND = 0.5
+_FOUND = 0.2
 
 
 class Mask(NamedTuple):
@@ -106,7 +106,7 @@ def _repeats(text: str, names: NameSearch) -> list[Mask]:
 
 
 def _merged(masks: list[Mask]) -> list[Mask]:
-    """Overlapping masks become one. Its label is the longest found name's, or the likeliest."""
+    """Overlapping masks become one. Its label is that of the span with the most precedence."""
     groups: list[list[Mask]] = []
     end = 0
     for mask in sorted(masks):
@@ -121,7 +121,8 @@ def _merged(masks: list[Mask]) -> list[Mask]:
 
 
 def _precedence(mask: Mask) -> tuple[int, float]:
-    return mask.end - mask.start if mask.probability >= _FOUND else 0, mask.probability
+    """The longest of the spans that are more likely than not, or else the likeliest."""
+    return mask.end - mask.start if mask.probability > 0.5 else 0, mask.probability
 
 
 def _replaced(text: str, masks: list[Mask]) -> str:

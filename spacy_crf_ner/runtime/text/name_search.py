@@ -13,7 +13,9 @@ _UNSPACED_SCRIPTS = ("THAI", "LAO", "KHMER", "MYANMAR", "HALFWIDTH")
 _ACCENTS = dict.fromkeys([*range(0x300, 0x370), *map(ord, "\u00ad\u200c\u200d")])
 # What joins a word to its neighbour in an e-mail address, a URL or a file's name.
 _JOINED_BEFORE, _JOINED_AFTER = re.compile(r"[@_/\d]$|\w\.$"), re.compile(r"[@_/\d]|\.\w")
-_SHORTEST_NAME, _SHORTEST_PART = 2, 3
+_SHORTEST_NAME, _SHORTEST_PART = 2, 3  # in characters
+# A longer name is found only by its words, so that the work at each word of a text is bounded.
+_MOST_WORDS = 40
 
 
 class _Word(NamedTuple):
@@ -42,7 +44,8 @@ class NameSearch:
             if len(keys) == 1 and keys[0] in stop_words:
                 self._as_written.setdefault(name[words[0].start : words[0].end], label)
                 continue
-            self._names.setdefault(keys, label)
+            if len(keys) <= _MOST_WORDS:
+                self._names.setdefault(keys, label)
             self._names.setdefault(("".join(keys),), label)  # as in "@AdaByron"
             for start, end, key in words:
                 part = name[start:end]
