@@ -21,8 +21,23 @@ _PENDING_ADVICE = (
 def merge_annotations(documents: Sequence[Document], notes: Notes) -> list[Document]:
     """In the order of their first appearance. All offsets must count characters by now."""
     merged = list(_merge_tasks(documents, notes))
-    join_tagged_spans([document for document in merged if isinstance(document, Record)], notes)
+    records = [document for document in merged if isinstance(document, Record)]
+    join_tagged_spans(records, notes)
+    drop_needless_label_marks(records)
     return merged
+
+
+def drop_needless_label_marks(records: Sequence[Record]) -> None:
+    """`label` lists the labels of each answer. Drop a list that is complete, since training
+    swaps no mentions in a text that has one.
+    """
+    labels = {span.label for one in records for span in (*one.entities, *one.annotated_labels)}
+    for record in records:
+        segments = {span[:2] for span in record.annotated_labels}
+        # Each segment has a mark for each of its labels, and one with no label.
+        is_complete = len(record.annotated_labels) == len(segments) * len(labels | {""})
+        if record.format == "label" and is_complete:
+            record.annotated_labels = []
 
 
 def _merge_tasks(documents: Sequence[Document], notes: Notes) -> Iterator[Document]:
@@ -85,6 +100,11 @@ def _without_classifications(
 
 
 def _merged(records: list[Record], kind: str, notes: Notes) -> Record | None:
+    if kind == "revisions":
+        if records[-1].status != "pending":
+            return records[-1]
+        notes.inform("passage that was skipped or undone, not read", records[-1].where)
+        return None
     reviews = [record for record in records if record.review]
     if reviews and reviews[-1].status == "pending":
         notes.warn("text that a review rejected or ignored, skipped", reviews[-1].where)

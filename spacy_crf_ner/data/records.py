@@ -43,9 +43,10 @@ class Task(NamedTuple):
 
     `passes` are merged, such as one pass for each label. `copies` are merged too, but a tool writes
     one for every member, so an empty one means nothing. Of `versions`, only the latest is read.
+    So it is of `revisions`, but those are one person's changes of mind, and need no note.
     """
 
-    kind: Literal["passes", "copies", "versions"]
+    kind: Literal["passes", "copies", "versions", "revisions"]
     key: Hashable
     author: str
     time: str = ""

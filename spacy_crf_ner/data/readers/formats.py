@@ -49,21 +49,21 @@ def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) ->
         source = Source(file, _without_code_fence(text), lang, options, notes, BadRecords(notes))
         if declared_format(source) in ("brat", "webanno"):
             with bad_files.skip_on_error():
-                documents = list(_read_file(source))
+                documents = list(read_file(source))
                 entity_count = sum(map(count_entities, documents))
                 source.bad_records.refuse_if_more_than(entity_count)
                 entities_in_files += entity_count
                 yield from documents
         else:
             entity_count = 0
-            for document in _read_file(source):
+            for document in read_file(source):
                 entity_count += count_entities(document)
                 yield document
             source.bad_records.refuse_if_many(entity_count)
     bad_files.refuse_if_many(entities_in_files)
 
 
-def _read_file(source: Source) -> Iterator[Document]:
+def read_file(source: Source) -> Iterator[Document]:
     notes = source.notes
     if not source.text.strip() and source.path.suffix != ".ann":
         notes.inform("empty file", str(source.path))

@@ -9,6 +9,7 @@ from ..records import Document
 from ..source import Source, json_excerpt
 from .json_layouts import FIELDS_ADVICE, Fields, layout_of
 from .json_values import check_contents, json_values
+from .label_answers import FORMAT, VERSION_KEY, read_label_answer
 from .label_studio import is_label_studio, read_label_studio
 from .prodigy import ANSWERS, read_prodigy
 from .span_records import is_span, read_spacy_v2, read_spans, span_fields
@@ -21,6 +22,7 @@ JSON_READERS: dict[str, Callable[[Any, str, Source], Document | None]] = {
     "spans": read_spans,
     "label-studio": read_label_studio,
     "spacy-v2": read_spacy_v2,
+    FORMAT: read_label_answer,
 }
 
 
@@ -92,6 +94,8 @@ def _format_of(value: Any, source: Source) -> str | None:
             return "spacy-v2"
     if not isinstance(value, dict):
         return None
+    if VERSION_KEY in value:
+        return FORMAT
     fields = Fields(value, source.options.fields)
     if "spans" not in fields.chosen and is_label_studio(value):
         return "label-studio"
