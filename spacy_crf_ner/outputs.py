@@ -11,7 +11,7 @@ import os
 import shutil
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from hashlib import file_digest
 from pathlib import Path
 
@@ -101,20 +101,29 @@ def remove_written(folder: Path) -> None:
         folder.rmdir()
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path) -> AbstractContextManager[None]:
     """Keep other runs out of `folder`. The operating system frees the lock if the process dies."""
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / _LOCK, timeout=0)
+    return _holding(folder / _LOCK, folder, "folder")
+
+
+def locked_file(file: Path) -> AbstractContextManager[None]:
+    """As `locked`, for one file. The lock lies beside it, so the file may be replaced."""
+    return _holding(file.with_name(f".{file.name}{_LOCK}"), file, "file")
+
+
+@contextmanager
+def _holding(lock_file: Path, output: Path, kind: str) -> Iterator[None]:
+    lock_file.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(lock_file, timeout=0)
     try:
         lock.acquire()
     except Timeout:
         raise InputError(
-            f"{folder}: another run is writing to this folder. "
-            "Wait for it to end, or use another folder."
+            f"{output}: another run is writing to this {kind}. "
+            f"Wait for it to end, or use another {kind}."
         ) from None
     except NotImplementedError:
-        warnings.warn(f"{folder}: no locks here, so start no second run.", stacklevel=1)
+        warnings.warn(f"{output}: no locks here, so start no second run.", stacklevel=1)
     try:
         yield
     finally:

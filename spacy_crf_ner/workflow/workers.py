@@ -5,6 +5,7 @@ the user's script again in each worker.
 """
 
 import os
+import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ from contextlib import suppress
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import loky
 from loky.backend import get_context
@@ -22,12 +23,14 @@ from loky.process_executor import TerminatedWorkerError
 from ..runtime.errors import InputError
 
 Result = TypeVar("Result")
+State = TypeVar("State")
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _POLL_SECONDS = 0.2
 _HOW_TO_RESUME = "The finished work is kept: run the same command again to go on."
 
 _progress_queue: Any = None  # Set in each local worker.
+_state: Any = None  # The object of a `BackgroundWorker`, in its process.
 
 
 def check_workers(workers: int, gpu_id: int, scheduler: str | None) -> None:
@@ -55,6 +58,63 @@ def run_tasks(
     if min(workers, len(tasks)) > 1:
         return _run_in_pool(function, tasks, min(workers, len(tasks)), on_progress)
     return map(partial(function, on_progress=on_progress) if on_progress else function, tasks)
+
+
+class BackgroundWorker(Generic[State]):
+    """A process of low priority that keeps one object, such as a model, from call to call.
+
+    The first call starts the process and builds the object. So does the next one after a crash.
+    """
+
+    def __init__(self, build: Callable[[], State]) -> None:
+        self._build = build
+        self._pipe = Pipe(duplex=False)
+        self._pool: loky.ProcessPoolExecutor | None = None
+        self._lock = threading.Lock()
+
+    def call(self, method: Callable[..., Result], *arguments: object) -> Result:
+        """Wait for `method(the object, *arguments)`."""
+        with self._lock:
+            if self._pipe[0].closed:
+                raise RuntimeError("this worker has been closed.")
+            self._pool = self._pool or loky.ProcessPoolExecutor(
+                1,
+                context=get_context("loky"),
+                initializer=_start_background_worker,
+                initargs=(self._pipe[0],),
+                # loky would take a growing cache for a leak, and start a new process.
+                env={**_ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
+            )
+            future = self._pool.submit(_call_on_state, self._build, method, *arguments)
+        try:
+            return future.result()
+        except TerminatedWorkerError:
+            self._pool = None
+            raise InputError("its process was killed, perhaps for lack of memory.") from None
+
+    def close(self) -> None:
+        """End the process at once. A call that is waiting raises."""
+        with self._lock:
+            if self._pool is not None:
+                self._pool.shutdown(kill_workers=True)
+            for end in self._pipe:
+                end.close()
+
+
+def _start_background_worker(parent_pipe: Connection) -> None:
+    _start_worker(parent_pipe, None)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches it too, but is for the parent.
+    if hasattr(os, "nice"):
+        os.nice(5)
+
+
+def _call_on_state(
+    build: Callable[[], State], method: Callable[..., Result], *arguments: object
+) -> Result:
+    global _state
+    if _state is None:
+        _state = build()
+    return method(_state, *arguments)
 
 
 def _run_in_pool(
