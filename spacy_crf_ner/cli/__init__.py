@@ -12,6 +12,7 @@ from . import (  # noqa: F401
     distil,
     export,
     init,
+    label,
     report,
     suggest,
     train,

@@ -108,6 +108,17 @@ def parse_labels(labels: list[str] | None) -> dict[str, str] | None:
     return described or None
 
 
+def parse_label_map(pairs: list[str] | None) -> dict[str, str]:
+    renamed: dict[str, str] = {}
+    for pair in pairs or ():
+        old, _, new = (part.strip() for part in pair.partition("="))
+        if not (old and new) or renamed.setdefault(old, new) != new:
+            raise BadParameter(
+                f"expected FROM=TO, once for each label, got {pair}.", param_hint="--map"
+            )
+    return renamed
+
+
 def progress(items: Iterable[Item], unit: str = " docs") -> Iterable[Item]:
     """With a progress bar, on a terminal only."""
     return tqdm(items, unit=unit, disable=None, leave=False, delay=1)

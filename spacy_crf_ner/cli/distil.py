@@ -21,6 +21,7 @@ from ._shared import (
     Scheduler,
     TextKey,
     Workers,
+    parse_label_map,
     parse_labels,
 )
 
@@ -105,7 +106,7 @@ def distil(
         dev=dev,
         preset=preset,
         spans_key=spans_key,
-        map=_label_map(renamed or []),
+        map=parse_label_map(renamed),
         drop=drop or (),
         coverage=coverage,
         steps=steps,
@@ -131,14 +132,3 @@ def distil(
     echo("\n".join(loading_lines(result)))
     if result.scores["teacher"]["missed_texts"]:
         raise typer.Exit(SOME_RECORDS_FAILED)
-
-
-def _label_map(pairs: list[str]) -> dict[str, str]:
-    renamed: dict[str, str] = {}
-    for pair in pairs:
-        old, _, new = (part.strip() for part in pair.partition("="))
-        if not (old and new) or renamed.setdefault(old, new) != new:
-            raise typer.BadParameter(
-                f"expected FROM=TO, once for each label, got {pair}.", param_hint="--map"
-            )
-    return renamed

@@ -1,0 +1,125 @@
+"""`spacy crf-ner label`"""
+
+import shlex
+from contextlib import suppress
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Argument, Option
+
+from ..runtime.errors import InputError
+from ._app import command, echo
+from ._shared import (
+    TEACHER_HELP,
+    BaseUrl,
+    Concurrency,
+    DocumentPer,
+    TextKey,
+    parse_label_map,
+    parse_labels,
+    shell_word,
+)
+
+if TYPE_CHECKING:
+    from ..labelling.session import Session
+
+# Bad input is reported instead of the address, if it shows within this time.
+_SECONDS_TO_FAIL = 3.0
+
+
+@command
+def label(
+    texts: Annotated[
+        Path,
+        Argument(
+            metavar="TEXTS",
+            help="Raw text, in any form that `annotate` reads. Or annotated data, to correct it.",
+        ),
+    ],
+    output: Annotated[
+        Path, Argument(metavar="OUT", help="The .jsonl file of answers. A later run adds to it.")
+    ],
+    lang: Annotated[str, Option("--lang", "-l", help="The language's code, or xx for any other.")],
+    labels: Annotated[
+        list[str] | None,
+        Option(
+            metavar="A,B",
+            help="The labels to start with. The page can add more. For a language model, describe "
+            'one as "DRUG=a medicine". Repeatable.',
+            show_default="those of OUT, or of the model",
+        ),
+    ] = None,
+    model: Annotated[
+        str | None, Option(help=f"The model whose suggestions to start from. {TEACHER_HELP}")
+    ] = None,
+    renamed: Annotated[
+        list[str] | None,
+        Option("--map", metavar="FROM=TO", help="Rename a label of the model. Repeatable."),
+    ] = None,
+    port: Annotated[
+        int, Option(min=0, max=65535, help="The page's port.", show_default="any free one")
+    ] = 0,
+    mode: Annotated[
+        Literal["auto", "label", "correct"],
+        Option(help="Whether TEXTS is labelled or corrected. By default told from its content."),
+    ] = "auto",
+    text_key: TextKey = "text",
+    document_per: DocumentPer = None,
+    base_url: BaseUrl = None,
+    concurrency: Concurrency = None,
+) -> None:
+    """Label text in your browser, while a model learns from you. Run it again to go on."""
+    if not (find_spec("starlette") and find_spec("uvicorn")):
+        raise InputError("`label` needs a web server: pip install starlette uvicorn")
+    from ..labelling.server import serve
+    from ..labelling.settings import Settings
+    from ..labelling.start import make_session
+    from ..teachers import LanguageModelOptions, find_teacher
+    from ..teachers.saved_pipeline import protect_model
+
+    described, teacher = parse_labels(labels), None
+    if model is not None:
+        protect_model(output, model)
+        # Only a language model is told the labels. Any other teacher has its own.
+        asked = described if model.startswith("openai:") else None
+        options = LanguageModelOptions(base_url, asked, concurrency)
+        teacher = find_teacher(model, lang, language_model=options)
+    elif renamed or base_url or concurrency:
+        raise InputError("`map=...`, `base_url=...` and `concurrency=...` need `model=...`.")
+    settings = Settings(
+        texts,
+        output,
+        lang,
+        labels=list(described or ()),
+        teacher=teacher,
+        renamed=parse_label_map(renamed),
+        mode=mode,
+        text_key=text_key,
+        document_per=document_per,
+    )
+    session = make_session(settings, partial(echo, err=True))
+    train_command = partial(_train_command, session)
+    with session, serve(session, port, train_command) as address, suppress(KeyboardInterrupt):
+        session.wait_until_ready(_SECONDS_TO_FAIL)
+        doing = "Correcting" if session.mode == "correct" else "Labelling"
+        echo(f"{doing} {texts}. Open this address, and press Ctrl-C here to stop:\n\n{address}\n")
+        # With a timeout, or Windows would not deliver Ctrl-C.
+        while not session.finished.wait(0.5):
+            pass
+    if session.error:
+        raise session.error
+    state = session.state()
+    if state.get("accepted") or (state["ready"] and session.mode == "correct"):
+        echo(f"\n{state['accepted']:,} accepted passages are in {output}. To train a model:")
+        echo(f"\n{train_command()}")
+
+
+def _train_command(session: "Session") -> str:
+    settings, words = session.settings, ["python -m spacy crf-ner train"]
+    folder = settings.output.with_name(f"{settings.output.stem}-model")
+    words += [shell_word(settings.output), shell_word(folder), "--lang", shlex.quote(settings.lang)]
+    if session.state().get("nested"):
+        words.append("--preset spans")
+    return " ".join(words)

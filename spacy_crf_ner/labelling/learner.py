@@ -1,0 +1,100 @@
+"""The model that learns from the answers. It lives in a background process."""
+
+import random
+from collections.abc import Iterator, Sequence
+from itertools import chain, count
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.training import Example
+from spacy.util import load_model_from_config
+from thinc.api import Config, fix_random_seed
+
+from ..data.docs import make_doc
+from ..data.near_duplicates import near_duplicate_pairs
+from ..data.notes import Notes
+from ..data.records import Record
+from ..data.source import ReadOptions
+from ..data.tokenizer import with_finest_tokenizer
+from ..pipeline.inference import make_example
+from ..pipeline.loading import find_recogniser
+from ..workflow.presets import preset_config
+from .predictions import Disagreement, Prediction, find_label_errors, predict
+
+
+class Schedule(NamedTuple):
+    """Shorter than that of `train`, so that a refit takes seconds."""
+
+    epochs: int
+    min_steps: int
+    max_steps: int
+    batch_tokens: int
+    max_tokens: int  # A larger corpus is sampled.
+
+
+_SCHEDULES = {
+    "default": Schedule(epochs=20, min_steps=60, max_steps=600, batch_tokens=300, max_tokens=90_000)
+}
+
+
+class Learner:
+    """Each call brings the training data, and a new pipeline is trained whenever that changes."""
+
+    def __init__(self, lang: str) -> None:
+        self._training: Sequence[Record] = ()
+        self._preset = "default"
+        self._config = preset_config(lang, "default")
+
+    def preset(self) -> str:
+        return self._preset
+
+    def predict(self, training: Sequence[Record], texts: Sequence[str]) -> list[Prediction]:
+        return predict(self.trained_on(training), texts)
+
+    def find_label_errors(
+        self, training: Sequence[Record], passages: Sequence[Record]
+    ) -> list[list[Disagreement]]:
+        return find_label_errors(self.trained_on(training), passages)
+
+    def find_near_duplicates(self, texts: Sequence[str]) -> set[int]:
+        """The indices of the texts that resemble an earlier one."""
+        return {later for _, later in near_duplicate_pairs(texts)}
+
+    def trained_on(self, training: Sequence[Record]) -> Language:
+        if training != self._training:
+            self._nlp = train(self._config, training, _SCHEDULES[self._preset])
+            self._training = training
+        return self._nlp
+
+
+def train(config: Config, passages: Sequence[Record], schedule: Schedule) -> Language:
+    fix_random_seed(0)
+    nlp = load_model_from_config(config.copy(), auto_fill=True)
+    finest, chooser = with_finest_tokenizer(nlp), random.Random(0)
+    docs, tokens = [], 0
+    for passage in reversed(passages):  # The latest answers first, if there are too many.
+        if tokens < schedule.max_tokens:
+            docs.append(make_doc(passage, finest, ReadOptions(), Notes()))
+            tokens += len(docs[-1])
+    for label in sorted({span.label for passage in passages for span in passage.entities}):
+        find_recogniser(nlp).add_label(label)
+    nlp.initialize(lambda: [make_example(nlp, doc) for doc in docs])
+    examples = [make_example(nlp, doc) for doc in docs]  # The tokenizer has now seen the gold.
+
+    steps = schedule.epochs * tokens // schedule.batch_tokens
+    steps = min(max(steps, schedule.min_steps), schedule.max_steps)
+    nlp.config["training"]["optimizer"]["learn_rate"]["total_steps"] = steps
+    optimizer, dropout = nlp.create_optimizer(), nlp.config["training"]["dropout"]
+    stream = chain.from_iterable(chooser.sample(examples, len(examples)) for _ in count())
+    for _ in range(steps):
+        nlp.update(_take(stream, min(tokens, schedule.batch_tokens)), drop=dropout, sgd=optimizer)
+        optimizer.step_schedules()
+    return nlp
+
+
+def _take(examples: Iterator[Example], tokens: int) -> list[Example]:
+    batch = []
+    while tokens > 0:
+        batch.append(next(examples))
+        tokens -= max(1, len(batch[-1]))
+    return batch

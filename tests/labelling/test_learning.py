@@ -1,0 +1,198 @@
+"""Which passage comes next, whose suggestions it has, and the running score."""
+
+import json
+import tracemalloc
+
+import pytest
+
+from spacy_crf_ner.labelling import pool
+from spacy_crf_ner.labelling.learner import Learner
+from spacy_crf_ner.labelling.passages import Passage
+from spacy_crf_ner.labelling.predictions import Prediction
+from spacy_crf_ner.labelling.running_score import running_score
+from spacy_crf_ner.teachers import LanguageModelOptions, find_teacher
+from tests.labelling.harness import (
+    NAMES,
+    Guesser,
+    answer,
+    find_names,
+    lines,
+    marked,
+    varied_texts,
+    wait_for,
+)
+from tests.teachers.language_model.conftest import server  # noqa: F401
+
+
+def catch_up(session):
+    wait_for(lambda: session.state()["learned_from"] == session.state()["accepted"])
+
+
+def suggested(session):
+    return wait_for(lambda: not (passage := session.next_passage())["awaits_model"] and passage)
+
+
+@pytest.fixture
+def oracle(monkeypatch, learning):
+    """A learner that is always right, except that it is unsure of "tricky" texts and misses all."""
+
+    def predict(_, training, texts):
+        return [
+            Prediction({}, 1.0)
+            if "tricky" in text
+            else Prediction({tuple(span.values()): 1.0 for span in find_names(text)}, 0.0)
+            for text in texts
+        ]
+
+    monkeypatch.setattr(Learner, "predict", predict)
+
+
+def test_the_model_learns_to_suggest_the_names(start, learning):
+    session = start(varied_texts(60))
+    with session._lock:  # One refit, and not one for each answer.
+        for _ in range(30):
+            answer(session)
+    catch_up(session)
+    answer(session, decision="ignore")
+    right = 0
+    for _ in range(10):
+        passage = answer(session, decision="ignore")
+        right += marked(passage) == marked({**passage, "spans": find_names(passage["text"])})
+    assert right >= 8
+
+
+def test_hard_passages_come_first_and_only_random_ones_are_scored(start, out, oracle):
+    texts = [f"{text} tricky" if n % 3 == 0 else text for n, text in enumerate(varied_texts(140))]
+    session = start(texts)
+    answer(session), answer(session)
+    catch_up(session)
+    offered = [answer(session) for _ in range(32)]
+    drawn = [passage for passage in offered if passage["reason"] == "random"]
+    assert len(drawn) == 8
+    assert all("tricky" in passage["text"] for passage in offered if passage not in drawn)
+    found = sum("tricky" not in passage["text"] for passage in drawn)
+    assert 0 < found < 8
+    expected = pytest.approx(2 * found / (found + 8))
+    assert session.state()["score"]["f1"] == expected
+    assert start(texts).state()["score"]["f1"] == expected
+
+
+def test_the_score_is_of_what_was_predicted_before_the_answer(start, out, monkeypatch, learning):
+    def recite(_, training, texts):
+        known = {one.text: {span[:3]: 1.0 for span in one.entities} for one in training}
+        return [Prediction(known.get(text, {}), 0.0) for text in texts]
+
+    monkeypatch.setattr(Learner, "predict", recite)
+    session = start(varied_texts(50))
+    answer(session), answer(session)
+    catch_up(session)
+    for _ in range(24):
+        answer(session)
+    catch_up(session)
+    assert session.state()["score"]["f1"] == 0
+
+
+def test_the_trend_compares_with_half_as_many_passages():
+    poor, good = (1, 1, 1), (2, 0, 0)
+    rising = running_score([poor] * 40 + [good] * 40)
+    assert (rising["f1"], rising["trend"], rising["gain"]) == (1, "rising", 0.5)
+    assert rising["history"][0] == 0.5 and rising["history"][-1] == 1
+    assert running_score([poor] * 20 + [good] * 60)["trend"] == "level"
+    assert running_score([poor] * 5 + [good] * 10)["trend"] == "unknown"
+    assert running_score([good] * 4) is None
+
+
+def test_near_duplicates_come_last(start):
+    template = "Dear customer, your parcel {} was handed to our driver and will arrive by noon."
+    session = start([*map(template.format, range(100, 130)), *varied_texts(12)])
+    offered = [answer(session, one, decision="ignore") for one in iter(session.next_passage, None)]
+    assert sum("parcel" in passage["text"] for passage in offered[:13]) == 1
+    assert len(offered) == 42
+
+
+def test_the_pool_is_bounded_and_still_reaches_every_passage(monkeypatch):
+    monkeypatch.setattr(pool, "POOL_SIZE", 8)
+    texts, answered = varied_texts(50), {}
+    candidates = pool.Pool([Passage(text, 0, len(text)) for text in texts], answered)
+    while candidates.draw(5) or len(candidates):
+        candidates.trim()
+        assert len(candidates) <= 8
+        candidates.choose_next(prefer_taught=False)
+        answered[candidates.current.key] = candidates.current.passage.text
+        candidates.remove(candidates.current.key)
+    assert sorted(answered.values()) == sorted(texts)
+
+
+def test_a_large_input_is_sampled_throughout_and_not_held(start, tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_crf_ner.labelling.raw_passages._SAMPLE_BYTES", 400_000)
+    path, filler = tmp_path / "large.jsonl", "x" * 4000
+    with path.open("w") as file:
+        for number in range(3000):
+            print(json.dumps({"id": number, "text": f"Text {number}", "more": filler}), file=file)
+    tracemalloc.start()
+    session = start(path, mode="label")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < path.stat().st_size / 3
+    sources = [answer(session, decision="ignore")["source"] for _ in range(30)]
+    assert min(sources) < 1000 and max(sources) > 2000
+
+
+def test_a_record_that_cannot_be_read_is_named(start, tmp_path):
+    (path := tmp_path / "bad.jsonl").write_text('{"text": "Chloe left."}\n{"body": "Lyon"}\n')
+    assert start(path).state()["unreadable"] == 1
+    assert "bad.jsonl:2" in start.log[0]
+
+
+def test_a_term_list_suggests_and_brings_its_rare_terms_first(start, tmp_path):
+    (terms := tmp_path / "terms.csv").write_text("term,label\nAvalon,place\n")
+    texts = [f"{text} Avalon" if n % 10 == 0 else text for n, text in enumerate(varied_texts(100))]
+    session = start(texts, teacher=find_teacher(terms, "en"), renamed={"place": "LOC"})
+    answer(session, suggested(session), decision="ignore")
+    assert [marked(answer(session, decision="ignore")) for _ in range(2)] == [
+        [("Avalon", "LOC")]
+    ] * 2
+
+
+def test_the_labels_are_the_teachers_unless_given_and_a_mismatch_is_explained(start):
+    session = start(varied_texts(3), labels=(), teacher=Guesser(NAMES))
+    assert wait_for(lambda: session.labels) == ["LOC", "PER"]
+    session = start(varied_texts(3), labels=["per"], teacher=Guesser(NAMES))
+    assert [label for _, label in marked(suggested(session))] == ["per"]
+    session = start(varied_texts(3), labels=["DRUG"], teacher=Guesser(NAMES))
+    assert "cannot suggest DRUG" in wait_for(lambda: session.state()["notices"])[0]
+    assert marked(suggested(session)) == []
+
+
+@pytest.mark.parametrize(
+    ("names", "outcome"), [(NAMES, "leads"), ({"Chloe": "LOC", "Lyon": "PER"}, "overtaken")]
+)
+def test_the_learner_takes_over_once_it_is_better(start, out, oracle, names, outcome):
+    session = start(varied_texts(60), teacher=Guesser(names))
+    answer(session), answer(session)
+    catch_up(session)
+    for _ in range(31):
+        answer(session, suggested(session))
+    assert session.state()["teacher"] == outcome
+    passage = suggested(session)
+    assert marked(passage) == marked({**passage, "spans": find_names(passage["text"])})
+    assert lines(out)[10]["predicted"].keys() == {"learner", "teacher"}
+
+
+def test_a_language_model_is_sent_little_more_than_what_is_shown(start, oracle, server):  # noqa: F811
+    options = LanguageModelOptions(server.url, ["PER", "LOC"])
+    session = start(varied_texts(100), teacher=find_teacher("openai:toy", "en", -1, options))
+    assert all(len(answer(session, suggested(session))["spans"]) == 2 for _ in range(10))
+    start.stop()
+    assert len(server.requests) <= 20
+
+
+def test_labelling_goes_on_when_a_refit_fails(start, monkeypatch, learning):
+    monkeypatch.setattr(Learner, "predict", lambda *_: 1 / 0)
+    session = start(varied_texts(6))
+    answer(session), answer(session)
+    assert "could not be refitted" in wait_for(lambda: session.state()["notices"])[0]
+    monkeypatch.setattr(Learner, "predict", lambda _, __, texts: [Prediction({}, 0)] * len(texts))
+    answer(session)
+    catch_up(session)
+    wait_for(lambda: not session.state()["notices"])
