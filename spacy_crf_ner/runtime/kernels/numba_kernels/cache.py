@@ -22,13 +22,16 @@ from numba.core.serialize import dumps
 from numba.misc.appdirs import user_cache_dir
 
 _HERE = Path(__file__).parent
-# The kernels take constants and tuple types from the last three.
-_SOURCES = [*sorted(_HERE.glob("*.py"))]
-_SOURCES += [
-    _HERE.parent / name for name in ("lattice.py", "windows.py", "../text/word_features.py")
+# The kernels take constants from these.
+_IMPORTED = [
+    *("kernels/windows.py", "network_config.py"),
+    *("text/casing.py", "text/gaps.py", "text/word_features.py"),
 ]
+_SOURCES = [*sorted(_HERE.glob("*.py")), *(_HERE.parents[1] / name for name in _IMPORTED)]
 _CODE = sha256(b"".join(map(Path.read_bytes, _SOURCES))).digest()
 _CHECKSUM_BYTES = 32
+# Tried last. A background compiler leaves its work here if no other folder can be written to.
+spare_folders: list[Path] = []
 _may_compile = ContextVar("may_compile", default=True)
 
 
@@ -83,7 +86,8 @@ class KernelCache(NullCache):
         folders = [_HERE / "__pycache__", Path(user_cache_dir("spacy_crf_ner"))]
         if chosen := os.environ.get("NUMBA_CACHE_DIR"):
             folders = [Path(chosen)]
-        return [folder / f"{self._name.rpartition('.')[2]}-{key}.kernel" for folder in folders]
+        name = f"{self._name.rpartition('.')[2]}-{key}.kernel"
+        return [folder / name for folder in (*folders, *spare_folders)]
 
 
 def _checksum(payload: bytes) -> bytes:
