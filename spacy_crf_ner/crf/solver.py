@@ -3,8 +3,9 @@
 import numpy as np
 import torch
 
-from ..runtime.kernels.choice import choose_kernels
-from ..runtime.kernels.lattice import ForwardBackward, HostLattice, HostPosterior
+from ..runtime.kernels.lattice import HostLattice, HostPosterior
+from ..runtime.kernels.numpy_kernels.spans import from_posterior
+from ..runtime.spans import SpanArrays
 from .backends.choice import choose_backend
 from .lattice import as_tensors
 
@@ -23,6 +24,6 @@ class DeviceSolver:
         return HostPosterior(*(tensor.cpu().double().numpy() for tensor in found))
 
     def span_probabilities(
-        self, passes: ForwardBackward, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray
+        self, lattice: HostLattice, roles: np.ndarray, spans: SpanArrays
     ) -> np.ndarray:
-        return choose_kernels().span_probabilities(passes, starts, ends, labels)
+        return from_posterior(self.posterior(lattice), lattice, roles, spans)

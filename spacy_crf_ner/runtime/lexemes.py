@@ -11,10 +11,12 @@ from operator import itemgetter
 from typing import Any
 
 from spacy.lang import lex_attrs
+from spacy.lang.en import lex_attrs as english
 from spacy.vocab import Vocab
 
 _LONG_WORD, _LONGEST_URL = 100, 500
 _LONG_RUN = re.compile(r"(.)\1{4,}", re.DOTALL)
+_ENGLISH_NUMBERS = frozenset([*english._num_words, *english._ordinal_words])
 
 
 def quicken_lexemes(vocab: Vocab) -> None:
@@ -58,6 +60,11 @@ def _is_currency(text: str) -> bool:
     return not text.isalnum() and lex_attrs.is_currency(text)
 
 
+def _like_num_in_english(text: str) -> bool:
+    # spaCy's searches two long lists.
+    return text.lower() in _ENGLISH_NUMBERS if text.isalpha() else english.like_num(text)
+
+
 def _like_email(text: str) -> bool:
     return "@" in text and lex_attrs.like_email(text)
 
@@ -87,6 +94,7 @@ _QUICKER: dict[Any, Callable[[str], Any]] = {
     lex_attrs.word_shape: _word_shape,
     lex_attrs.is_punct: _is_punct,
     lex_attrs.is_currency: _is_currency,
+    english.like_num: _like_num_in_english,
     lex_attrs.like_email: _like_email,
     lex_attrs.like_url: _like_url,
     lex_attrs.is_bracket: _members(lex_attrs.is_bracket),

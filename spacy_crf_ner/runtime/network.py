@@ -4,7 +4,6 @@ A word's embedding and its share of the LSTM's gates depend on its text alone, s
 in a table. For each token there remains one small matrix product.
 """
 
-import threading
 from bisect import bisect_left
 from collections.abc import Mapping
 from itertools import product
@@ -16,16 +15,16 @@ from .kernels.interface import Kernels, LstmWeights
 from .kernels.lattice import HostScores
 from .network_config import NetworkConfig
 from .text.batch import Batch
-from .text.casing import fold_casing
+from .text.casing import word_kinds
 from .text.gaps import Gap, gap_rows
 from .text.lexicon import Lexicon
-from .text.memory_slots import memory_slots
 from .text.vectors import SubwordTable, static_vectors
-from .text.word_features import bigram_keys, hash_words, word_features
+from .text.word_features import bigram_keys, hash_words
+from .word_table import WordTable
 
 Arrays = Mapping[str, np.ndarray]
-_CHUNK_TOKENS = 2048
-_TABLE_WORDS = 8192
+# With its last window and its context, a chunk must fit in the word table.
+_CHUNK_TOKENS = 4096
 # A token's context is its casing and the gaps before and after it, as one number.
 _GAP_STRIDES, _CASING_STRIDE = np.array([len(Gap), 1], np.int64), len(Gap) ** 2
 
@@ -43,7 +42,7 @@ class Network:
             self._bigrams = _lexicon(arrays, "bigrams"), arrays["bigrams.weight"].copy()
         if config.hidden_width:
             self._bilstm = kernels.BiLstm(self._lstm_weights(arrays), quantise=config.quantise_lstm)
-            self._table = _WordTable(self._bilstm)
+            self._table = WordTable(self._bilstm)
         if config.mlp_width:
             self._mlp = kernels.Affine(arrays["crossing.weight"], arrays["crossing.bias"])
         layers = ["output", "memory.gates"] if config.label_tags else ["output"]
@@ -66,13 +65,18 @@ class Network:
             gaps = self._gap_vectors[batch.gaps].reshape(tokens, -1)
             return self._output(np.concatenate([gaps, encoded], axis=1))  # type: ignore[arg-type]
         contexts = batch.gaps.dot(_GAP_STRIDES)
+        if config.casing_width or config.label_tags:
+            words, lower_of = batch.lower_cased()
         if config.casing_width:
-            batch, casing = fold_casing(batch, batch.offsets)
+            kinds, word_of = word_kinds(batch.words), batch.word_of
+            casing, is_folded = self.kernels.read_casing(kinds, word_of, batch.gaps, batch.offsets)
+            batch = batch._replace(words=words, word_of=np.where(is_folded, lower_of, word_of))
             contexts += casing * _CASING_STRIDE
         outputs = self._read(batch, contexts, encoded)
         if not config.label_tags:
             return outputs
-        return self.kernels.apply_document_memory(outputs, memory_slots(batch), config.label_tags)
+        slots = self.kernels.first_mentions(lower_of, len(words), batch.doc_offsets)
+        return self.kernels.apply_document_memory(outputs, slots, config.label_tags)
 
     def _read(self, batch: Batch, contexts: np.ndarray, encoded: np.ndarray | None) -> np.ndarray:
         """A chunk at a time, so that memory grows only by the output layer's."""
@@ -92,8 +96,8 @@ class Network:
                 inputs = encoded[left:right]
             else:
                 inputs = np.empty((right - left, 0), np.float32)
-            gates, word_of = self._word_gates(batch, batch.texts(slice(left, right)))
-            states = self._bilstm(gates, word_of, contexts[left:right], inputs, chunk - left)
+            gates, rows = self._table.gates, self._gate_rows(batch, batch.word_of[left:right])
+            states = self._bilstm(gates, rows, contexts[left:right], inputs, chunk - left)
             hidden = states[start - left : end - left]
             if self.config.mlp_width:
                 hidden = np.concatenate([hidden, np.maximum(self._mlp(hidden), 0)], axis=1)
@@ -101,22 +105,16 @@ class Network:
             first = stop
         return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
 
-    def _word_gates(self, batch: Batch, words: list[str]) -> tuple[np.ndarray, np.ndarray]:
-        """A table of gates, bias included, and each token's row in it."""
-        rows, gates = self._table.rows, self._table.gates
-        if not self.config.word_width:
-            self._bilstm.fill_gates(np.empty((1, 0), np.float32), gates[:1])
-            return gates, np.zeros(len(words), np.int64)
-        distinct = dict.fromkeys(words)
-        missing = [word for word in distinct if word not in rows]
-        if len(rows) + len(missing) > _TABLE_WORDS:
-            rows.clear()
-            missing = list(distinct)
-        if missing:
-            first, stop = len(rows), len(rows) + len(missing)
-            self._bilstm.fill_gates(self._embedder(missing, batch), gates[first:stop])
-            rows.update(zip(missing, range(first, stop), strict=True))
-        return gates, np.fromiter(map(rows.__getitem__, words), np.int64, len(words))
+    def _gate_rows(self, batch: Batch, word_of: np.ndarray) -> np.ndarray:
+        """For these tokens, the row of the word table that holds their word's gates."""
+        if not self.config.word_width:  # One row, of the bias alone.
+            self._table.rows([""], lambda _: np.empty((1, 0), np.float32))
+            return np.zeros(len(word_of), np.int64)
+        is_used, rows = np.zeros(len(batch.words), bool), np.empty(len(batch.words), np.int64)
+        is_used[word_of] = True
+        words = list(map(batch.words.__getitem__, (used := is_used.nonzero()[0]).tolist()))
+        rows[used] = self._table.rows(words, lambda new: self._embedder(new, batch))
+        return rows[word_of]
 
     def _lstm_weights(self, arrays: Arrays) -> LstmWeights:
         def by_gate(name: str) -> np.ndarray:
@@ -140,14 +138,6 @@ class Network:
         return LstmWeights(by_gate("weight_hh"), from_word, from_token, context_gates, bias)
 
 
-class _WordTable(threading.local):
-    """Each thread has its own, so that none waits for another. When full, it starts again."""
-
-    def __init__(self, bilstm: object) -> None:
-        self.rows: dict[str, int] = {}
-        self.gates = bilstm.empty_gates(_TABLE_WORDS)  # type: ignore[attr-defined]
-
-
 class _WordEmbedder:
     def __init__(self, config: NetworkConfig, arrays: Arrays, kernels: Kernels) -> None:
         self._config, self._kernels = config, kernels
@@ -168,10 +158,8 @@ class _WordEmbedder:
             self._subwords = SubwordTable(weights["subword_pieces"], weights["subword_vectors"])
 
     def __call__(self, words: list[str], batch: Batch) -> np.ndarray:
-        features = word_features(
-            *hash_words(words, self._config, self._kernels.hash_words), self._lexicon
-        )
-        embedded = self._kernels.embed_words(features, *self._tables)
+        hashed = hash_words(words, self._config, self._kernels.hash_words)
+        embedded = self._kernels.embed_words(*hashed, self._lexicon, *self._tables)
         if not self._config.vector_width:
             return embedded
         vectors = (

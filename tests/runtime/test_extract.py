@@ -11,6 +11,7 @@ from spacy.attrs import IDX, IS_SPACE, LENGTH, SPACY
 
 from spacy_crf_ner import Entity
 from spacy_crf_ner.languages import blank_pipeline
+from spacy_crf_ner.runtime.kernels.choice import choose_kernels
 from spacy_crf_ner.runtime.text.text_tokens import TextTokens
 from spacy_crf_ner.runtime.text.tokens import Tokens
 from tests import nested, toy
@@ -63,7 +64,7 @@ def test_strings_have_the_tokens_of_their_docs(nlp, texts):
         arrays = [*map(tokens.all, (IDX, LENGTH, SPACY, IS_SPACE)), tokens.roles, tokens.offsets]
         return [words[word] for word in word_of], [array.tolist() for array in arrays]
 
-    found = TextTokens(texts, nlp.tokenizer, hide_markup=True)
+    found = TextTokens(choose_kernels().find_chunks(texts), nlp.tokenizer, hide_markup=True)
     assert seen(found) == seen(Tokens(list(nlp.pipe(texts)), hide_markup=True))
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import spacy
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from thinc.api import Adam
 from torch.testing import assert_close
@@ -18,9 +18,12 @@ from spacy_crf_ner.runtime.kernels import numba_kernels, numpy_kernels, windows
 from spacy_crf_ner.runtime.network import Network
 from spacy_crf_ner.runtime.network_config import ARCHITECTURE_SETTINGS, NetworkConfig
 from spacy_crf_ner.runtime.text.batch import Batch
+from spacy_crf_ner.runtime.text.casing import word_kinds
+from spacy_crf_ner.runtime.text.gaps import Gap
 from spacy_crf_ner.runtime.text.word_features import hash_words
 from tests import toy
 
+RUN_LENGTHS = st.sampled_from([1, 1, 2, 3, 4, 5, 6, 48, 49, 50])
 V2 = ARCHITECTURE_SETTINGS[2]
 
 
@@ -91,10 +94,35 @@ def test_the_word_table_is_bounded():
     batch = random_batch([50] * 600, words=19_000)
     network = Network(module.config, to_arrays(module), numba_kernels)
     assert len(np.unique(batch.word_of)) > 1.5 * len(network._table.gates)
+    expected = torch_emissions(module, batch)
+    for _ in range(2):
+        assert_close(network.scores(batch).emissions, expected, atol=1e-5, rtol=1e-4)
+
+
+def test_the_word_table_survives_a_word_that_cannot_be_read():
+    module, batch = BiLstmCrf(NetworkConfig(3, 16, word_width=4)), random_batch([50])
+    network = Network(module.config, to_arrays(module), numba_kernels)
+    with pytest.raises(UnicodeEncodeError):
+        network.scores(batch.with_words(slice(1), ["\ud800"]))
     assert_close(
         network.scores(batch).emissions, torch_emissions(module, batch), atol=1e-5, rtol=1e-4
     )
-    assert len(network._table.rows) <= len(network._table.gates)
+
+
+@settings(max_examples=300)
+@given(st.lists(st.lists(st.tuples(st.sampled_from("lCU.j"), RUN_LENGTHS), max_size=6), max_size=3))
+def test_both_kinds_of_kernel_read_casing_alike(sequences):
+    """A "j" is a word in lower case that is joined to the one before."""
+    texts = ["".join(letter * times for letter, times in runs) for runs in sequences]
+    word_of = np.array(list(map("lCU.j".index, "".join(texts))), np.int64)
+    gaps = np.stack([np.where(word_of == 4, Gap.JOINED, Gap.SPACE)] * 2, axis=1).astype(np.int8)
+    given = word_kinds(["a", "Ab", "AB", "1", "b"]), word_of, gaps, np.cumsum([0, *map(len, texts)])
+    np.testing.assert_equal(numba_kernels.read_casing(*given), numpy_kernels.read_casing(*given))
+
+
+@given(st.lists(st.one_of(st.text("ab  \n\u3000<]([`{@Zé😀"), st.text()), max_size=5))
+def test_both_kinds_of_kernel_find_the_same_chunks(texts):
+    np.testing.assert_equal(numba_kernels.find_chunks(texts), numpy_kernels.find_chunks(texts))
 
 
 def test_outlives_the_memory_that_the_weights_were_in(kernels):

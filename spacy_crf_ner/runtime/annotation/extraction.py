@@ -9,6 +9,7 @@ from spacy.attrs import IDX, LENGTH
 from spacy.language import Language
 
 from ..decoding.chains import Chains
+from ..kernels.choice import choose_kernels
 from ..text.fine_tokenizer import AdaptiveTokenizer, FineTokenizer
 from ..text.text_tokens import TextTokens
 from ..text.tokens import Tokens
@@ -51,7 +52,9 @@ def extract(
 
     def read(batch: list[str], hide_markup: bool) -> Tokens:
         if not needs_docs:
-            return TextTokens(batch, tokenizer, hide_markup=hide_markup)
+            return TextTokens(
+                choose_kernels().find_chunks(batch), tokenizer, hide_markup=hide_markup
+            )
         docs = map(nlp.make_doc, batch)
         for component in earlier:
             docs = component.pipe(docs)
@@ -93,17 +96,10 @@ def _entities(texts: list[str], prediction: Prediction, threshold: float) -> lis
         order = group_order(spans, labels)
         spans, confidence = spans.select(order), confidence[order].astype(np.float32)
     lefts, lasts = tokens.all(IDX), spans.ends - 1
-    rows = zip(
-        tokens.doc_of(spans.starts).tolist(),
-        lefts[spans.starts].tolist(),
-        (lefts[lasts] + tokens.all(LENGTH)[lasts]).tolist(),
-        spans.labels.tolist(),
-        confidence.tolist(),
-        strict=True,
-    )
-    entities = [
-        Entity(start, end, labels[label], texts[text][start:end], score)
-        for text, start, end, label, score in rows
-    ]
+    starts, ends = lefts[spans.starts].tolist(), (lefts[lasts] + tokens.all(LENGTH)[lasts]).tolist()
+    places = zip(tokens.doc_of(spans.starts).tolist(), starts, ends, strict=True)
+    mentions = [texts[text][start:end] for text, start, end in places]
+    names = map(labels.__getitem__, spans.labels.tolist())
+    entities = list(map(Entity, starts, ends, names, mentions, confidence.tolist()))
     bounds = spans.starts.searchsorted(tokens.doc_starts).tolist()
     return [entities[first:stop] for first, stop in pairwise(bounds)]

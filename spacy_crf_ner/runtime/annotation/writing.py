@@ -48,26 +48,25 @@ def write_entities(
 ) -> None:
     """Add `spans`, counted over all tokens and in order, to the Docs. Earlier entities stay."""
     values = tokens.table[:, :3].copy()
-    has_presets = bool((values[:, 0] == IOB_BEGIN).any())
-    values[values[:, 0] == IOB_MISSING, :2] = IOB_OUTSIDE, 0
-    lefts, lasts = tokens.all(IDX), spans.ends - 1
-    rights = lefts[lasts] + tokens.all(LENGTH)[lasts]
-    keys = [
-        [left, right, labels[label]]
-        for left, right, label in SpanArrays(lefts[spans.starts], rights, spans.labels).tuples()
-    ]
+    if has_presets := bool(np.count_nonzero(values[:, 0])):
+        values[values[:, 0] == IOB_MISSING, :2] = IOB_OUTSIDE, 0
+        has_presets = IOB_BEGIN in values[:, 0]
+    else:
+        values[:, 0], values[:, 1] = IOB_OUTSIDE, 0
     # A loop over the entities is as quick as array operations on a batch, and quicker on one Doc.
+    cells, lefts, lengths = values.data, tokens.all(IDX).data, tokens.all(LENGTH).data
     rows, all_scores, index = spans.tuples(), scores.tolist(), 0
     for doc, (offset, stop) in zip(tokens.docs, pairwise(tokens.doc_starts.tolist()), strict=True):
-        first = index
+        first, doc_keys = index, []
         while index < len(rows) and rows[index][0] < stop:
             start, end, label = rows[index]
             label_id = doc.vocab.strings.add(labels[label])
-            values[start] = IOB_BEGIN, label_id, 0
-            for token in range(start + 1, end):
-                values[token] = IOB_INSIDE, label_id, 0
+            for token in range(start, end):
+                cells[token, 0], cells[token, 1], cells[token, 2] = IOB_INSIDE, label_id, 0
+            cells[start, 0] = IOB_BEGIN
+            doc_keys.append([lefts[start], lefts[end - 1] + lengths[end - 1], labels[label]])
             index += 1
-        doc_keys, doc_scores = keys[first:index], all_scores[first:index]
+        doc_scores = all_scores[first:index]
         # Run again, the pipe takes its earlier entities for presets. They keep their scores.
         for entity, score in scored_entities(doc, name) if has_presets else ():
             place = bisect(doc_keys, key := [entity.start_char, entity.end_char, entity.label_])

@@ -17,7 +17,7 @@ def span_probabilities(
         return np.empty(0)
     if isinstance(tags, Chains):
         return _in_any_chain(lattice, tags, spans, solver)
-    return solver.span_probabilities(_forward_backward(lattice, tags, solver), *spans)
+    return solver.span_probabilities(lattice, tags.roles, spans)
 
 
 def likely_spans(
@@ -29,7 +29,7 @@ def likely_spans(
     """
     if isinstance(tags, Chains):
         return _likely_in_any_chain(lattice, tags, minimum, solver)
-    passes = _forward_backward(lattice, tags, solver)
+    passes = ForwardBackward(*solver.posterior(lattice)[1:], lattice.transitions, tags.roles)
     lasts, labels = (passes.marginals[:, tags.roles[:, 2:]].max(2) >= minimum).nonzero()
     single, longer = closing(passes, labels, lasts)
     found, firsts = [(lasts, lasts + 1, labels, single)], lasts
@@ -66,8 +66,3 @@ def _likely_in_any_chain(
     spans = chains.unstack_spans(stacked, len(lattice.emissions))
     probabilities = span_probabilities(lattice, chains, spans, solver)
     return spans.select(probabilities >= minimum), probabilities[probabilities >= minimum]
-
-
-def _forward_backward(lattice: HostLattice, tags: TagSet, solver: Solver) -> ForwardBackward:
-    _, marginals, log_alpha = solver.posterior(lattice)
-    return ForwardBackward(marginals, log_alpha, lattice.transitions, tags.roles)

@@ -1,11 +1,13 @@
 """What both sets of kernels, NumPy's and Numba's, provide."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .lattice import ForwardBackward, HostLattice, HostPosterior
+from ..spans import SpanArrays
+from ..text.chunks import Chunks
+from .lattice import HostLattice, HostPosterior
 
 
 class LstmWeights(NamedTuple):
@@ -26,7 +28,7 @@ class Solver(Protocol):
     def posterior(self, lattice: HostLattice) -> HostPosterior: ...
 
     def span_probabilities(
-        self, passes: ForwardBackward, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray
+        self, lattice: HostLattice, roles: np.ndarray, spans: SpanArrays
     ) -> np.ndarray: ...
 
 
@@ -35,5 +37,8 @@ class Kernels(Solver, Protocol):
     BiLstm: Any
     best_scores: Callable[[HostLattice], tuple[np.ndarray, np.ndarray]]
     embed_words: Callable[..., np.ndarray]
+    find_chunks: Callable[[Sequence[str]], Chunks]
+    first_mentions: Callable[[np.ndarray, int, np.ndarray], np.ndarray]
     apply_document_memory: Callable[..., np.ndarray]
+    read_casing: Callable[..., tuple[np.ndarray, np.ndarray]]
     hash_words: Callable[..., tuple[np.ndarray, np.ndarray]]

@@ -25,6 +25,9 @@ def cut(offsets: np.ndarray, size: int, context: int) -> np.ndarray:
     windows: list[int] = []
     for first, stop in pairwise(offsets.tolist()):
         length = stop - first
+        if 0 < length <= size:
+            windows += first, first, stop, stop
+            continue
         parts = -(-length // size)
         for part in range(parts):
             start, end = first + length * part // parts, first + length * (part + 1) // parts

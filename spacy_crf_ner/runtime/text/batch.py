@@ -2,6 +2,8 @@
 
 import html
 import unicodedata
+from collections import defaultdict
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,13 @@ class Batch(NamedTuple):
     def texts(self, tokens: np.ndarray | slice) -> list[str]:
         return list(map(self.words.__getitem__, self.word_of[tokens].tolist()))
 
+    def lower_cased(self) -> tuple[list[str], np.ndarray]:
+        """The words, then the lower-cased forms that they lack, and each token's form in these."""
+        index = defaultdict(count(len(self.words)).__next__, zip(self.words, count()))
+        known, forms = len(index), map(index.__getitem__, map(str.lower, self.words))
+        lower_of = np.fromiter(forms, np.int64, len(self.words))
+        return [*self.words, *islice(index, known, None)], lower_of[self.word_of]
+
     def with_words(self, tokens: np.ndarray | slice, texts: list[str]) -> "Batch":
         """A copy in which these tokens have other texts."""
         index = dict(zip(self.words, range(len(self.words)), strict=True))
@@ -40,7 +49,7 @@ def read_batch(tokens: Tokens, config: NetworkConfig) -> Batch:
     words, word_of = tokens.visible_words
     if not tokens.keeps_all:
         word_of = word_of[tokens.positions]
-    if config.normalise_words:
+    if config.normalise_words and ("&" in (joined := "".join(words)) or not joined.isascii()):
         words = [word if word.isascii() and "&" not in word else _plain(word) for word in words]
     if config.normalise_words and not config.bigram_width:
         joins = joins_a_compound(words, word_of)

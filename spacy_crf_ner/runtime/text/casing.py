@@ -26,12 +26,14 @@ class Casing(IntEnum):
 
 # The patterns read a letter for each token: l(ower), C(apitalised), U(pper), or "." for no case.
 _WHOLE_SEQUENCE = re.compile(rb"\.*+(?:(l[l.]*+)|([U.]*+C[CU.]*+)|(U[U.]*+))")
+# The fewest tokens in a run of lower case, and the fewest cased words in each of the others.
+LOWER_RUN, NAMES_RUN, UPPER_RUN, PROSE_RUN = 50, 6, 3, 5
 _RUNS = {
-    Casing.LOWER: re.compile(rb"l[l.]{49,}"),
-    Casing.NAMES: re.compile(rb"[CU](?:\.*+[CU]){5,}"),
-    Casing.UPPER: re.compile(rb"U(?:\.*+U){2,}"),
+    Casing.LOWER: re.compile(rb"l[l.]{%d,}" % (LOWER_RUN - 1)),
+    Casing.NAMES: re.compile(rb"[CU](?:\.*+[CU]){%d,}" % (NAMES_RUN - 1)),
+    Casing.UPPER: re.compile(rb"U(?:\.*+U){%d,}" % (UPPER_RUN - 1)),
 }
-_PROSE = re.compile(rb"[CU]{5}")
+_PROSE = re.compile(rb"[CU]{%d}" % PROSE_RUN)
 
 
 def fold_casing(batch: Batch, offsets: np.ndarray) -> tuple[Batch, np.ndarray]:
@@ -39,20 +41,38 @@ def fold_casing(batch: Batch, offsets: np.ndarray) -> tuple[Batch, np.ndarray]:
 
     A passage is one of the sequences that `offsets` mark, or a long enough run of words in one.
     """
-    kinds = np.frombuffer("".join(map(_kind, batch.words)).encode(), np.uint8)[batch.word_of]
-    if Gap.JOINED.value in batch.gaps.tobytes():
-        # The "based" of "London-based" stays in lower case in a title.
-        kinds[(kinds == ord("l")) & (batch.gaps[:, 0] == Gap.JOINED.value)] = ord(".")
-    letters, casing = kinds.tobytes(), np.zeros(len(kinds), np.int64)
-    folded: list[int] = []
-    for kind, start, end in _passages(letters, offsets):
-        folded += range(start, end) if kind != Casing.LOWER else ()
-        is_prose = kind == Casing.NAMES and _PROSE.search(letters, start, end)
-        casing[start:end] = Casing.LOWER if is_prose else kind
-    if folded:
-        tokens = np.array(folded)
+    casing, is_folded = read_casing(word_kinds(batch.words), batch.word_of, batch.gaps, offsets)
+    if len(tokens := is_folded.nonzero()[0]):
         batch = batch.with_words(tokens, list(map(str.lower, batch.texts(tokens))))
     return batch, casing
+
+
+def word_kinds(words: list[str]) -> np.ndarray:
+    """The code of each word's letter."""
+    letters = [
+        ("l" if word[0].islower() else ".")
+        if word.islower()
+        else ("U" if word.isupper() else "C" if word.lower() != word else ".")
+        for word in words
+    ]
+    return np.frombuffer("".join(letters).encode(), np.uint8)
+
+
+def read_casing(
+    kinds: np.ndarray, word_of: np.ndarray, gaps: np.ndarray, offsets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each token's `Casing`, and whether it is to be lower-cased."""
+    kinds = kinds[word_of]
+    # The "based" of "London-based" stays in lower case in a title.
+    kinds[(kinds == ord("l")) & (gaps[:, 0] == Gap.JOINED.value)] = ord(".")
+    letters = kinds.tobytes()
+    casing, is_folded = np.zeros(len(kinds), np.int64), np.zeros(len(kinds), bool)
+    for kind, start, end in _passages(letters, offsets):
+        if kind != Casing.LOWER:
+            is_folded[start:end] = True
+        is_prose = kind == Casing.NAMES and _PROSE.search(letters, start, end)
+        casing[start:end] = Casing.LOWER if is_prose else kind
+    return casing, is_folded
 
 
 def _passages(letters: bytes, offsets: np.ndarray) -> Iterator[tuple[Casing, int, int]]:
@@ -64,9 +84,3 @@ def _passages(letters: bytes, offsets: np.ndarray) -> Iterator[tuple[Casing, int
             for kind, pattern in _RUNS.items():
                 for run in pattern.finditer(letters, start, end):
                     yield kind, *run.span()
-
-
-def _kind(word: str) -> str:
-    if word.islower():
-        return "l" if word[0].islower() else "."
-    return "U" if word.isupper() else "C" if word.lower() != word else "."

@@ -19,6 +19,10 @@ class Gap(IntEnum):
     EDGE = 4  # of a Doc
 
 
+# Reading an enum's member is slow enough to show on a short text.
+_JOINED, _EDGE = Gap.JOINED.value, Gap.EDGE.value
+
+
 def read_gaps(tokens: Tokens, joins: np.ndarray) -> np.ndarray:
     """`[kept tokens, 2]`: the gap before and after each.
 
@@ -35,10 +39,11 @@ def read_gaps(tokens: Tokens, joins: np.ndarray) -> np.ndarray:
         breaks = (breaks[kind_of] & (roles == Role.SPACE)) | (roles >= Role.LINE_BREAK)
         gaps[following[(roles == Role.SPACE) | tokens.spaces[hidden]]] = Gap.SPACE
         gaps[following[breaks]] = Gap.LINE_BREAK
-    gaps[:-1][joins & (gaps[:-1] == Gap.NONE.value)] = Gap.JOINED.value
-    gaps[tokens.offsets] = Gap.EDGE.value
+    before = gaps[:-1]
+    before[np.greater(joins, before)] = _JOINED  # Only `Gap.NONE` is less than true.
+    gaps[tokens.offsets] = _EDGE
     around = np.empty((len(tokens), 2), np.int8)
-    around[:, 0], around[:, 1] = gaps[:-1], gaps[1:]
+    around[:, 0], around[:, 1] = before, gaps[1:]
     return around
 
 

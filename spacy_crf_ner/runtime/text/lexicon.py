@@ -13,12 +13,12 @@ class Lexicon:
         self.keys = keys
         order = keys.argsort()
         # The spare last entry takes the keys that sort after all others.
-        self._sorted = np.append(keys[order], np.uint64(2**64 - 1))
-        self._rows = np.append(order + 1, UNKNOWN)
+        self.sorted_keys = np.append(keys[order], np.uint64(2**64 - 1))
+        self.sorted_rows = np.append(order + 1, UNKNOWN)
 
     def __len__(self) -> int:
         return len(self.keys)
 
     def rows(self, keys: np.ndarray) -> np.ndarray:
-        places = self._sorted.searchsorted(keys)
-        return self._rows[places] * (self._sorted[places] == keys)
+        places = self.sorted_keys.searchsorted(keys)
+        return self.sorted_rows[places] * (self.sorted_keys[places] == keys)

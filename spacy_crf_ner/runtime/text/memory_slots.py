@@ -1,7 +1,5 @@
 """Which tokens the document memory takes for the same word."""
 
-from itertools import pairwise
-
 import numpy as np
 
 from .batch import Batch
@@ -9,9 +7,12 @@ from .batch import Batch
 
 def memory_slots(batch: Batch) -> np.ndarray:
     """For each token, the first in its Doc that differs from it at most in case."""
-    forms = list(map(list(map(str.lower, batch.words)).__getitem__, batch.word_of.tolist()))
-    slots: list[int] = []
-    for start, end in pairwise(batch.doc_offsets.tolist()):
-        first_mentions: dict[str, int] = {}
-        slots += map(first_mentions.setdefault, forms[start:end], range(start, end))
-    return np.array(slots, np.int64)
+    words, lower_of = batch.lower_cased()
+    return first_mentions(lower_of, len(words), batch.doc_offsets)
+
+
+def first_mentions(word_of: np.ndarray, word_count: int, offsets: np.ndarray) -> np.ndarray:
+    """For each token, the first one in its sequence that has the same word."""
+    keys = word_of + word_count * np.arange(len(offsets) - 1).repeat(np.diff(offsets))
+    _, firsts, key_of = np.unique(keys, return_index=True, return_inverse=True)
+    return firsts[key_of]

@@ -1,28 +1,22 @@
 """The packed tokens of plain strings, for which no Doc and no lexeme is made."""
 
-import re
-from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
+from operator import itemgetter
 
 import numpy as np
 from spacy.attrs import ENT_IOB, IDX, IS_SPACE, LENGTH, SENT_START, SPACY
 
+from .chunks import Chunks
 from .fine_tokenizer import FineTokenizer
-from .markup import may_have_tags
-from .tokens import Tokens
-
-# Outside a tag, no token's pattern reads across a single space between two other characters.
-_LONE_SPACE = re.compile(r" (?<=\S )(?=\S)")
+from .tokens import Tokens, distinct
 
 
 class TextTokens(Tokens):
     """As `Tokens` would be for the Docs that the tokenizer makes. Its `docs` is empty."""
 
-    def __init__(
-        self, texts: Sequence[str], tokenizer: FineTokenizer, *, hide_markup: bool
-    ) -> None:
+    def __init__(self, chunks: Chunks, tokenizer: FineTokenizer, *, hide_markup: bool) -> None:
         self.docs, self.vocab = (), tokenizer.vocab
-        words, word_of, spaces, self.doc_starts = _tokenize(texts, tokenizer)
+        words, word_of, spaces, self.doc_starts = _tokenize(chunks, tokenizer)
         self.words = words, word_of
         lengths = np.fromiter(map(len, words), np.int64, len(words))[word_of]
         starts = np.append(0, (lengths + spaces).cumsum())
@@ -42,34 +36,34 @@ class TextTokens(Tokens):
 
 
 def _tokenize(
-    texts: Sequence[str], tokenizer: FineTokenizer
+    chunks: Chunks, tokenizer: FineTokenizer
 ) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
-    """The distinct words, each token's word and space, and where each text's tokens start.
-
-    The texts are split into chunks at spaces, and each distinct chunk is tokenized once.
-    """
-    chunks: list[str] = []
-    bounds = [0]
-    for text in texts:
-        if text:
-            chunks += [text] if may_have_tags(text) else _LONE_SPACE.split(text)
-        bounds.append(len(chunks))
-    distinct, chunk_of = _distinct(chunks)
-    cut = list(map(tokenizer.cut, distinct))
-    found = list(chain.from_iterable(cut))
-    words, word_of = _distinct([word for word, _ in found])
-    spaces = np.array([bool(space) for _, space in found], bool)
-
-    counts = np.fromiter(map(len, cut), np.int64, len(cut))
-    ends = counts[chunk_of].cumsum()
-    rows = (counts.cumsum()[chunk_of] - ends).repeat(counts[chunk_of])
+    """The distinct words, each token's word and space, and where each text's tokens start."""
+    words, word_of, spaces, counts = _cut_each(chunks, tokenizer)
+    lengths = counts[chunks.text_of]
+    ends = lengths.cumsum()
+    rows = (counts.cumsum()[chunks.text_of] - ends).repeat(lengths)
     rows += np.arange(len(rows))
-    spaces, is_followed = spaces[rows], np.ones(len(chunks) + 1, bool)
-    is_followed[bounds] = False
+    # A space follows every chunk but the last of its text.
+    spaces, is_followed = spaces[rows], np.ones(len(ends) + 1, bool)
+    is_followed[chunks.offsets] = False
     spaces[ends[is_followed[1:]] - 1] = True
-    return words, word_of[rows], spaces, np.append(0, ends)[bounds]
+    return words, word_of[rows], spaces, np.append(0, ends)[chunks.offsets]
 
 
-def _distinct(items: list[str]) -> tuple[list[str], np.ndarray]:
-    index = {item: place for place, item in enumerate(dict.fromkeys(items))}
-    return list(index), np.fromiter(map(index.__getitem__, items), np.int64, len(items))
+def _cut_each(
+    chunks: Chunks, tokenizer: FineTokenizer
+) -> tuple[list[str], np.ndarray, np.ndarray, np.ndarray]:
+    """For the distinct chunks: the words, each token's word and space, and how many each has."""
+    # Most chunks are one plain word, and need no pattern.
+    texts, is_word = chunks.texts, chunks.is_word & (not tokenizer.characters)
+    cut = list(map(tokenizer.cut, compress(texts, (~is_word).tolist())))
+    found = list(chain.from_iterable(cut))
+    counts = np.ones(len(texts), np.int64)
+    counts[~is_word] = list(map(len, cut))
+    words, listed = distinct([*compress(texts, is_word.tolist()), *map(itemgetter(0), found)])
+    is_cut = ~is_word.repeat(counts)
+    word_of, spaces = np.empty(len(is_cut), np.int64), np.zeros(len(is_cut), bool)
+    word_of[~is_cut], word_of[is_cut] = np.split(listed, [len(listed) - len(found)])
+    spaces[is_cut] = list(map(bool, map(itemgetter(1), found)))
+    return words, word_of, spaces, counts

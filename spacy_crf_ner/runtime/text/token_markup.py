@@ -22,9 +22,9 @@ def find_token_markup(
     words: list[str], word_of: np.ndarray, spaces: np.ndarray, doc_starts: np.ndarray
 ) -> TokenMarkup | None:
     """None if the batch has no markup. `word_of` has each token's index in `words`."""
-    suspects = [not word.isalpha() and bool(MARKUP_CHARACTER.search(word)) for word in words]
-    if not any(suspects):
+    if not MARKUP_CHARACTER.search("".join(words)):
         return None
+    suspects = [not word.isalpha() and bool(MARKUP_CHARACTER.search(word)) for word in words]
     lengths = np.fromiter(map(len, words), np.int64, len(words))[word_of]
     starts = np.append(0, (lengths + spaces).cumsum())
     # For each character of the batch, and one spare.

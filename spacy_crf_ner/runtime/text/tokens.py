@@ -1,10 +1,11 @@
 """Docs as one packed array, and the tokens of it that the model reads."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
-from itertools import accumulate
-from typing import Self
+from itertools import accumulate, count
+from typing import Self, TypeVar
 
 import numpy as np
 from spacy.attrs import (
@@ -27,6 +28,14 @@ from .token_markup import find_token_markup
 _ATTRIBUTES = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ORTH, SPACY, IS_SPACE, SENT_START, IDX, LENGTH]
 _COLUMNS = {attribute: column for column, attribute in enumerate(_ATTRIBUTES)}
 _NO_TOKENS: np.ndarray = np.empty((0, len(_ATTRIBUTES)), np.uint64)
+Item = TypeVar("Item", str, int)
+
+
+def distinct(items: list[Item]) -> tuple[list[Item], np.ndarray]:
+    """The distinct items in their order, and the index of each item among them."""
+    index: dict[Item, int] = defaultdict(count().__next__)
+    index_of = np.fromiter(map(index.__getitem__, items), np.int64, len(items))
+    return list(index), index_of
 
 
 class Tokens:
@@ -71,9 +80,7 @@ class Tokens:
     @cached_property
     def words(self) -> tuple[list[str], np.ndarray]:
         """The distinct texts, and for all tokens the index of each one's text."""
-        keys = self.all(ORTH).tolist()
-        index = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-        word_of = np.fromiter(map(index.__getitem__, keys), np.int64, len(keys))
+        index, word_of = distinct(self.all(ORTH).tolist())
         stores = [vocab.strings for vocab in {id(d.vocab): d.vocab for d in self.docs}.values()]
         if len(stores) == 1:
             return list(map(stores[0].__getitem__, index)), word_of

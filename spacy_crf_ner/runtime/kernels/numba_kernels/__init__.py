@@ -1,9 +1,11 @@
 """The kernels in Numba. `numpy_kernels` has the same names, and says plainly what they compute."""
 
 from .affine import Affine
+from .casing import read_casing
+from .chunks import find_chunks
 from .lattice import best_path, best_scores, posterior
 from .lstm import BiLstm
-from .memory import apply_document_memory
+from .memory import apply_document_memory, first_mentions
 from .spans import span_probabilities
 from .words import embed_words, hash_words
 
@@ -14,7 +16,10 @@ __all__ = [
     "best_path",
     "best_scores",
     "embed_words",
+    "find_chunks",
+    "first_mentions",
     "hash_words",
     "posterior",
+    "read_casing",
     "span_probabilities",
 ]

@@ -2,8 +2,20 @@
 
 import numpy as np
 
-from .products import OPERAND_STEPS, aligned_copy, four_vectors, rescaled, two_rows
-from .simd import LANES, kernel, lane_max, load, maximum, padded, store, store_operands
+from .products import (
+    OPERAND_STEPS,
+    aligned_copy,
+    empty_sums,
+    four_vectors,
+    multiply_rows,
+    prefetch_four,
+    rescaled,
+    store_four,
+)
+from .simd import LANES, kernel, lane_max, load, maximum, store, store_operands
+
+# Words whose operands stay in the L1 cache for all the blocks.
+_GROUP = 32
 
 
 class Affine:
@@ -52,27 +64,31 @@ def project_to_gates(
     weights: np.ndarray,  # these two as in `Blocks`
     scales: np.ndarray,
     bias: np.ndarray,  # [1, blocks, 4, LANES]
-    gates: np.ndarray,  # [words, blocks, 4, LANES]: the result
+    gates: np.ndarray,  # [table rows, blocks, 4, LANES]
+    rows: np.ndarray,  # [words]: where in `gates` the results go
 ) -> None:
-    operands = np.zeros((padded(len(words) + 1, 4), weights.shape[1]), weights.dtype)
-    config = np.empty(len(words), np.float32)
-    for word in range(len(words)):
-        top = load(words, (word, 0))
-        for column in range(0, words.shape[1], LANES):
-            values = load(words, (word, column))
-            top = maximum(top, maximum(values, 0 - values))
-        config[word] = lane_max(top) + 1e-20
-        for column in range(0, words.shape[1], LANES):
-            scaled = load(words, (word, column)) * (OPERAND_STEPS / config[word])
-            store_operands(operands, word, column, scaled)
-    for group in range(0, len(words), 32):  # Its operands stay in the cache for all the blocks.
+    columns = weights.shape[1]
+    operands = np.zeros((_GROUP, columns), weights.dtype)
+    sums = empty_sums(_GROUP, weights)
+    largest = np.empty(_GROUP, np.float32)
+    for first in range(0, len(words), _GROUP):
+        members = min(_GROUP, len(words) - first)
+        for word in range(members):
+            top = load(words, (first + word, 0))
+            for column in range(0, words.shape[1], LANES):
+                values = load(words, (first + word, column))
+                top = maximum(top, maximum(values, 0 - values))
+            largest[word] = lane_max(top) + 1e-20
+            for column in range(0, words.shape[1], LANES):
+                scaled = load(words, (first + word, column)) * (OPERAND_STEPS / largest[word])
+                store_operands(operands, word, column, scaled)
         for block in range(len(weights)):
-            for first in range(group, min(group + 32, len(words)), 2):
-                both = two_rows(operands, first, weights, block)
-                for word in range(first, min(first + 2, len(words))):
-                    start, scale = four_vectors(bias, 0, block), four_vectors(scales, 0, block)
-                    sums = rescaled(
-                        both[0] if word == first else both[1], scale, config[word], start
-                    )
-                    for gate in range(4):
-                        store(gates, (word, block, gate, 0), sums[gate])
+            done = 0
+            while done < members:
+                stop = multiply_rows(operands, done, members, columns, weights, block, sums)
+                start, scale = four_vectors(bias, 0, block), four_vectors(scales, 0, block)
+                for word in range(done, stop):
+                    found = rescaled(four_vectors(sums, 0, word), scale, largest[word], start)
+                    store_four(gates, rows[first + word], block, found)
+                    prefetch_four(gates, rows[first + word], min(block + 1, len(weights) - 1))
+                done = stop

@@ -14,22 +14,23 @@ from .products import (
     OPERAND_STEPS,
     add_scaled,
     aligned_copy,
+    empty_sums,
     four_vectors,
-    one_row,
+    multiply_rows,
+    prefetch_four,
     rescaled,
     to_blocks,
-    two_rows,
 )
 from .simd import (
     LANES,
     aligned,
+    aligned_empty,
     inlined,
     kernel,
     load,
     maximum,
     minimum,
     padded,
-    prefetch,
     store,
     store_operands,
 )
@@ -68,10 +69,10 @@ class BiLstm:
     def empty_gates(self, words: int) -> np.ndarray:
         return aligned((words, *self._bias.shape[1:]))
 
-    def fill_gates(self, words: np.ndarray, gates: np.ndarray) -> None:
+    def fill_gates(self, words: np.ndarray, gates: np.ndarray, rows: np.ndarray) -> None:
         if words.shape[1] < self._word_width:
             words = np.pad(words, ((0, 0), (0, self._word_width - words.shape[1])))
-        project_to_gates(words, *self._from_word, self._bias, gates)
+        project_to_gates(words, *self._from_word, self._bias, gates, rows)
 
     def __call__(
         self,
@@ -102,14 +103,14 @@ def _run(
 ) -> None:
     blocks, units = len(weights) // 2, states.shape[2]
     operands = np.zeros((2, _GROUP, weights.shape[1]), weights.dtype)
-    cells = np.empty((_GROUP, units), np.float32)
-    gates = np.empty((1, _GROUP, 4, LANES), np.float32)
-    # For each row: its token, that token's word and context, and whether its state is wanted.
-    cursors = np.zeros((_GROUP, 4), np.int64)
+    cells = aligned_empty(_GROUP * units, np.empty(0, np.float32)).reshape(_GROUP, units)
+    sums, gates = empty_sums(_GROUP, weights), empty_sums(_GROUP, scales)
+    # For each row: its token, that token's word and context, whether its state is wanted, and
+    # the word that it reads next.
+    cursors = np.zeros((_GROUP, 5), np.int64)
     for backward in range(2):
         for group in range(0, len(windows), _GROUP):
             members = min(_GROUP, len(windows) - group)
-            operands[0, :members] = 0
             cells[:members] = 0
             step = 0
             while True:
@@ -119,18 +120,25 @@ def _run(
                 for row in range(rows):
                     token = cursors[row, 0]
                     cursors[row, 1], cursors[row, 2] = word_of[token], context_of[token]
+                    following = max(token - 1, 0) if backward else min(token + 1, len(word_of) - 1)
+                    cursors[row, 4] = word_of[following]
                 now, then = operands[step % 2], operands[1 - step % 2]
-                for part in range(blocks):
+                # The first state is 0, so none of its columns counts.
+                columns = weights.shape[1] if step else 0
+                for turn in range(blocks):
+                    # Back and forth, so that a step begins with the weights still in the L1 cache.
+                    part = blocks - 1 - turn if step % 2 else turn
                     block, unit = backward * blocks + part, part * LANES
-                    for row in range(0, rows, 2):
-                        _prefetch_gates(given[0], cursors[row, 1], block)
-                        if row + 1 < rows:
-                            _prefetch_gates(given[0], cursors[row + 1, 1], block)
-                            first, second = two_rows(now, row, weights, block)
-                            _store_gates(second, scales, given, cursors, row + 1, block, gates)
-                        else:
-                            first = one_row(now, row, weights, block)
-                        _store_gates(first, scales, given, cursors, row, block, gates)
+                    done = 0
+                    while done < rows:
+                        stop = multiply_rows(now, done, rows, columns, weights, block, sums)
+                        # The table is far larger than the cache. The products hide the wait.
+                        for row in range(done, stop):
+                            prefetch_four(given[0], cursors[row, 4], block)
+                        done = stop
+                    for row in range(rows):
+                        products = four_vectors(sums, 0, row)
+                        _store_gates(products, scales, given, cursors, row, block, gates)
                     # A short loop over independent rows, which the processor can overlap.
                     for row in range(rows):
                         state = _new_state(four_vectors(gates, 0, row), cells, row, unit)
@@ -157,13 +165,6 @@ def _advance(
             rows, cursors[row, 0] = row + 1, token
         cursors[row, 3] = start <= token < end
     return rows
-
-
-@inlined
-def _prefetch_gates(word_gates: np.ndarray, word: int, block: int) -> None:
-    """The table is far larger than the cache. This way the product hides the wait."""
-    for gate in range(0, 4, 16 // LANES):
-        prefetch(word_gates, (word, block, gate, 0))
 
 
 @inlined

@@ -6,6 +6,17 @@ from .simd import kernel
 
 
 @kernel
+def first_mentions(word_of: np.ndarray, word_count: int, offsets: np.ndarray) -> np.ndarray:
+    slots, firsts = np.empty(len(word_of), np.int64), np.zeros(word_count, np.int64)
+    for sequence in range(len(offsets) - 1):
+        for token in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
+            firsts[word_of[token]] = token
+        for token in range(offsets[sequence], offsets[sequence + 1]):
+            slots[token] = firsts[word_of[token]]
+    return slots
+
+
+@kernel
 def apply_document_memory(outputs: np.ndarray, slots: np.ndarray, label_tags: int) -> np.ndarray:
     tags = outputs.shape[1] - 3
     emissions = outputs[:, :tags].copy()

@@ -1,4 +1,4 @@
-"""The inner loop of the matrix products: two rows times four vectors of columns.
+"""The inner loop of the matrix products: a few rows times four vectors of columns.
 
 Weights are float32, or int16 packed in pairs, which does twice the work in each instruction.
 """
@@ -7,10 +7,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .simd import LANES, PAIRED_PRODUCT, add_product, aligned, as_floats, filled, inlined, load
+from .simd import (
+    LANES,
+    PAIRED_PRODUCT,
+    add_product,
+    aligned,
+    aligned_empty,
+    as_floats,
+    filled,
+    inlined,
+    kernel,
+    load,
+    prefetch,
+    store,
+)
 
 # Quantised operands lie within this many steps of 0.
 OPERAND_STEPS = 4096.0
+# AVX-512 has 32 registers, which hold the running sums of four rows. Sixteen hold those of two.
+_HAS_32_REGISTERS = LANES == 16
 
 
 class Blocks(NamedTuple):
@@ -43,6 +58,12 @@ def aligned_copy(array: np.ndarray, dtype: Any = np.float32) -> np.ndarray:
     return copy
 
 
+@kernel
+def empty_sums(rows: int, like: np.ndarray) -> np.ndarray:
+    """`[1, rows, 4, LANES]` of that array's dtype."""
+    return aligned_empty(rows * 4 * LANES, np.empty(0, like.dtype)).reshape(1, rows, 4, LANES)
+
+
 @inlined
 def four_vectors(array: np.ndarray, a: int, b: int) -> Any:
     return (
@@ -64,26 +85,60 @@ def add_scaled(sums: Any, scale: Any, weights: Any) -> Any:
 
 
 @inlined
-def two_rows(operands: np.ndarray, row: int, weights: np.ndarray, block: int) -> Any:
-    """The sums of products for this row and the next. Eight running sums stay in registers."""
-    zero = filled(weights, 0)
-    first = second = zero, zero, zero, zero
-    for column in range(weights.shape[1]):
-        column_weights = four_vectors(weights, block, column)
-        first = add_scaled(first, operands[np.uint64(row), column], column_weights)
-        second = add_scaled(second, operands[np.uint64(row + 1), column], column_weights)
-    return first, second
+def store_four(array: np.ndarray, a: int, b: int, vectors: Any) -> None:
+    store(array, (a, b, 0, 0), vectors[0])
+    store(array, (a, b, 1, 0), vectors[1])
+    store(array, (a, b, 2, 0), vectors[2])
+    store(array, (a, b, 3, 0), vectors[3])
 
 
 @inlined
-def one_row(operands: np.ndarray, row: int, weights: np.ndarray, block: int) -> Any:
-    zero = filled(weights, 0)
-    sums = zero, zero, zero, zero
-    for column in range(weights.shape[1]):
-        sums = add_scaled(
-            sums, operands[np.uint64(row), column], four_vectors(weights, block, column)
-        )
-    return sums
+def prefetch_four(array: np.ndarray, a: int, b: int) -> None:
+    for vector in range(0, 4, 16 // LANES):
+        prefetch(array, (a, b, vector, 0))
+
+
+@inlined
+def multiply_rows(
+    operands: np.ndarray,
+    row: int,
+    stop: int,
+    columns: int,
+    weights: np.ndarray,
+    block: int,
+    sums: np.ndarray,
+) -> int:
+    """As many rows from `row` on as fit in the registers, times a block. Returns the next row.
+
+    Each row's sums of products, over its first `columns` operands, go to that row of `sums`.
+    """
+    zero, first = filled(weights, 0), np.uint64(row)
+    a = b = c = d = zero, zero, zero, zero
+    if _HAS_32_REGISTERS and row + 4 <= stop:
+        second, third, fourth = np.uint64(row + 1), np.uint64(row + 2), np.uint64(row + 3)
+        for column in range(columns):
+            vectors = four_vectors(weights, block, column)
+            a = add_scaled(a, operands[first, column], vectors)
+            b = add_scaled(b, operands[second, column], vectors)
+            c = add_scaled(c, operands[third, column], vectors)
+            d = add_scaled(d, operands[fourth, column], vectors)
+        store_four(sums, 0, row, a)
+        store_four(sums, 0, row + 1, b)
+        store_four(sums, 0, row + 2, c)
+        store_four(sums, 0, row + 3, d)
+        return row + 4
+    if row + 2 <= stop:
+        for column in range(columns):
+            vectors = four_vectors(weights, block, column)
+            a = add_scaled(a, operands[first, column], vectors)
+            b = add_scaled(b, operands[np.uint64(row + 1), column], vectors)
+        store_four(sums, 0, row, a)
+        store_four(sums, 0, row + 1, b)
+        return row + 2
+    for column in range(columns):
+        a = add_scaled(a, operands[first, column], four_vectors(weights, block, column))
+    store_four(sums, 0, row, a)
+    return row + 1
 
 
 @inlined

@@ -317,6 +317,6 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
         address = builder.bitcast(_address(context, builder, signature, args), pointer)
-        builder.call(function, [address, number(0), number(3), number(1)])
+        builder.call(function, [address, number(0), number(2), number(1)])
 
     return types.void(array, index), generate

@@ -1,14 +1,30 @@
 """The probabilities of spans, as `numpy_kernels/spans.py` explains them."""
 
+import math
+
 import numpy as np
 
-from ..lattice import ForwardBackward
+from ...spans import SpanArrays
+from ..lattice import HostLattice
+from ..numpy_kernels.spans import from_posterior
+from .lattice import FLOAT64, posterior
+from .scaled import in_scaled_probabilities
 from .simd import inlined, kernel
+
+# The marginals, alpha as probabilities and not as logs, the transitions and the roles.
+_Passes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+def span_probabilities(lattice: HostLattice, roles: np.ndarray, spans: SpanArrays) -> np.ndarray:
+    log_partition, marginals, alpha, _ = in_scaled_probabilities(*lattice, False, FLOAT64)
+    if any(map(math.isnan, log_partition.tolist())):  # Some sequence needs log space.
+        return from_posterior(posterior(lattice), lattice, roles, spans)
+    return _span_probabilities((marginals, alpha, lattice.transitions, roles), *spans)
 
 
 @kernel
-def span_probabilities(
-    passes: ForwardBackward, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray
+def _span_probabilities(
+    passes: _Passes, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray
 ) -> np.ndarray:
     probabilities = np.empty(len(starts))
     for span in range(len(starts)):
@@ -23,9 +39,9 @@ def span_probabilities(
 
 
 @inlined
-def _closing(passes: ForwardBackward, label: int, token: int) -> tuple[float, float]:
+def _closing(passes: _Passes, label: int, token: int) -> tuple[float, float]:
     """How likely an entity is to end on this token: one of a single token, and a longer one."""
-    marginals, roles = passes.marginals, passes.roles
+    marginals, _, _, roles = passes
     inner, last, only = roles[label, 1], roles[label, 2], roles[label, 3]
     single, longer = np.float64(marginals[token, only]), np.float64(marginals[token, last])
     # Under BIO a tag does not say that the entity ends: the next token must not continue it.
@@ -37,14 +53,12 @@ def _closing(passes: ForwardBackward, label: int, token: int) -> tuple[float, fl
 
 
 @inlined
-def _step_back(
-    passes: ForwardBackward, label: int, token: int, is_last: bool
-) -> tuple[float, float]:
+def _step_back(passes: _Passes, label: int, token: int, is_last: bool) -> tuple[float, float]:
     """If this token continues an entity, does it follow the first token, or an inner one?"""
-    log_alpha, transitions, roles = passes.log_alpha, passes.transitions, passes.roles
+    _, alpha, transitions, roles = passes
     first, inner, tag = roles[label, 0], roles[label, 1], roles[label, 2 if is_last else 1]
-    from_first = np.float64(log_alpha[token - 1, first]) + transitions[first, tag]
-    from_inner = np.float64(log_alpha[token - 1, inner]) + transitions[inner, tag]
+    from_first = np.log(alpha[token - 1, first]) + transitions[first, tag]
+    from_inner = np.log(alpha[token - 1, inner]) + transitions[inner, tag]
     if from_first == from_inner == -np.inf:
         return 0.0, 0.0
     return 1 / (1 + np.exp(from_inner - from_first)), 1 / (1 + np.exp(from_first - from_inner))

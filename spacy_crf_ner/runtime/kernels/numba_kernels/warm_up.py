@@ -4,17 +4,22 @@ from contextlib import nullcontext
 
 import numpy as np
 
-from ...text.word_features import SPELLING_BYTES
+from ...network_config import HASHED_ROWS
+from ...spans import SpanArrays
+from ...text.casing import word_kinds
+from ...text.lexicon import Lexicon
 from ..interface import LstmWeights
-from ..lattice import ForwardBackward, HostLattice
+from ..lattice import HostLattice
 from . import (
     Affine,
     BiLstm,
     apply_document_memory,
     best_path,
     embed_words,
+    find_chunks,
+    first_mentions,
     hash_words,
-    posterior,
+    read_casing,
     span_probabilities,
 )
 from .cache import ColdKernel, only_cached
@@ -36,19 +41,19 @@ def _call_each() -> None:
     def zeros(*shape: int) -> np.ndarray:
         return np.zeros(shape, np.float32)
 
-    first, features = np.zeros(1, np.int64), np.zeros((1, 3 + SPELLING_BYTES), np.int64)
-    hash_words("a\n", "x\n", b"a\n", 1)
-    embed_words(features, zeros(1, 2), zeros(1, 2), zeros(3, 256, LANES), zeros(2, LANES + 6))
+    first, offsets = np.zeros(1, np.int64), np.array([0, 1])
+    find_chunks(["a"])
+    read_casing(word_kinds(["a"]), first, np.zeros((1, 2), np.int8), offsets)
+    tables = zeros(1, 2), zeros(2 * HASHED_ROWS, 2), zeros(3, 256, LANES), zeros(2, LANES + 6)
+    embed_words(*hash_words("a\n", "x\n", b"a\n", 1), Lexicon(np.empty(0, np.uint64)), *tables)
     row = zeros(1, 2, 4, 1)
     for quantise in (False, True):
         lstm = BiLstm(LstmWeights(row, row, row, row, row[0]), quantise=quantise)
-        lstm.fill_gates(zeros(1, 1), gates := lstm.empty_gates(1))
+        lstm.fill_gates(zeros(1, 1), gates := lstm.empty_gates(1), first)
         lstm(gates, first, first, zeros(1, 1), np.array([[0, 0, 1, 1]]))
+    first_mentions(first, 1, offsets)
     emissions = apply_document_memory(Affine(zeros(6, 2), zeros(6))(zeros(1, 2)), first, 2)
-    lattice = HostLattice(emissions, zeros(3), zeros(3, 3), zeros(3), np.array([0, 1]))
+    lattice = HostLattice(emissions, zeros(3), zeros(3, 3), zeros(3), offsets)
     best_path(lattice)
     forward_backward(lattice, [])
-    evidence = ForwardBackward(
-        *posterior(lattice)[1:], lattice.transitions, np.array([[1, 2, 2, 1]])
-    )
-    span_probabilities(evidence, first, first + 1, first)
+    span_probabilities(lattice, np.array([[1, 2, 2, 1]]), SpanArrays(first, first + 1, first))

@@ -2,42 +2,62 @@
 
 import numpy as np
 
+from ...network_config import HASHED_ROWS
+from ...text.lexicon import Lexicon
 from ...text.word_features import BEGIN, EDGE_BYTES, END, MULTIPLIER, SPELLING_BYTES, SUFFIX
 from .simd import LANES, filled, inlined, kernel, load, maximum, store
 
 _NORM_EPSILON = 1e-5
+_ROWS = np.uint64(HASHED_ROWS)
 _SEPARATOR, _ZERO, _NINE = map(ord, "\n09")
 
 
 def hash_words(forms: str, shapes: str, utf8: bytes, count: int) -> tuple[np.ndarray, np.ndarray]:
     hashes = np.empty((count, 3), np.uint64)
     edge_bytes = np.zeros((count, SPELLING_BYTES), np.int64)
-    texts = _code_points(forms), _code_points(shapes), np.frombuffer(utf8, np.uint8)
+    texts = code_points(forms), code_points(shapes), np.frombuffer(utf8, np.uint8)
     _hash_words(*texts, hashes, edge_bytes)
     return hashes, edge_bytes
 
 
-@kernel
 def embed_words(
-    features: np.ndarray,  # [words, features], as `word_features` gives them
-    lexicon: np.ndarray,  # [rows, word_width]
+    hashes: np.ndarray, edge_bytes: np.ndarray, lexicon: Lexicon, *tables: np.ndarray
+) -> np.ndarray:
+    words = np.empty((len(hashes), tables[-1].shape[1]), np.float32)
+    _embed_words(hashes, edge_bytes, lexicon.sorted_keys, lexicon.sorted_rows, *tables, words)
+    return words
+
+
+@kernel
+def _embed_words(
+    hashes: np.ndarray,
+    edge_bytes: np.ndarray,
+    keys: np.ndarray,
+    rows: np.ndarray,
+    known: np.ndarray,  # [rows, word_width]
     hashed: np.ndarray,  # [rows, hashed_width]
     responses: np.ndarray,  # [window, 256, filters]: to each byte, at each place in the window
     norm: np.ndarray,  # [2, width]: the scale and the shift
-) -> np.ndarray:
-    words = np.empty((len(features), norm.shape[1]), np.float32)
-    own, hashed_width, width = lexicon.shape[1], hashed.shape[1], norm.shape[1]
+    words: np.ndarray,  # [words, width]: the result
+) -> None:
+    own, hashed_width, width = known.shape[1], hashed.shape[1], norm.shape[1]
     window, filters = responses.shape[0], responses.shape[2]
-    for word in range(len(features)):
-        row, word_bytes = words[word], features[word, 3:]
-        for column in range(own):
-            row[column] = lexicon[features[word, 0], column]
-        for column in range(hashed_width):
-            row[own + column] = hashed[features[word, 1], column]
-            row[own + hashed_width + column] = hashed[features[word, 2], column]
+    # In a loop of its own, so that the processor can wait for several words' memory at once.
+    for word in range(len(words)):
+        row, suffix, shape = words[word], hashes[word, 1] % _ROWS, hashes[word, 2] % _ROWS + _ROWS
+        _copy(known[_find(keys, rows, hashes[word, 0])], row)
+        _copy(hashed[suffix], row[own:])
+        _copy(hashed[shape], row[own + hashed_width :])
+    for word in range(len(words)):
+        row, word_bytes = words[word], edge_bytes[word]
+        # The windows that lie wholly in the padding have one response, so the first will do.
+        length = len(word_bytes)
+        while length and not word_bytes[length - 1]:
+            length -= 1
+        places = min(length, len(word_bytes) - window) + 1
         for column in range(0, filters, LANES):
             top = filled(words, -np.inf)
-            for first in range(len(word_bytes) - window + 1):
+            for first in range(places):
                 response = load(responses, (0, word_bytes[first], column))
                 for place in range(1, window):
                     response = response + load(
@@ -53,7 +73,22 @@ def embed_words(
         scale = np.float32((squares / width - (total / width) ** 2 + _NORM_EPSILON) ** -0.5)
         for column in range(width):
             row[column] = (row[column] - mean) * scale * norm[0, column] + norm[1, column]
-    return words
+
+
+@inlined
+def _find(keys: np.ndarray, rows: np.ndarray, key: np.uint64) -> int:
+    """`Lexicon.rows` for one key, by a binary search with no branch to mispredict."""
+    first, size = 0, len(keys)
+    while size > 1:
+        half = size // 2
+        first, size = first + half * (keys[first + half - 1] < key), size - half
+    return rows[first] * (keys[first] == key)
+
+
+@inlined
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for column in range(len(source)):
+        target[column] = source[column]
 
 
 @kernel
@@ -69,7 +104,7 @@ def _hash_words(
     _copy_edges(utf8, edge_bytes)
 
 
-def _code_points(text: str) -> np.ndarray:
+def code_points(text: str) -> np.ndarray:
     return np.frombuffer(text.encode("utf-32-le"), "<u4")
 
 
@@ -80,9 +115,9 @@ def _hash_forms(text: np.ndarray, hashes: np.ndarray) -> None:
         if text[end] == _SEPARATOR:
             form = suffix = np.uint64(0)
             for index in range(start, end):
-                form = _mix(form, _without_digit(text[index]))
+                form = mix(form, _without_digit(text[index]))
                 if index >= end - SUFFIX:
-                    suffix = _mix(suffix, _without_digit(text[index]))
+                    suffix = mix(suffix, _without_digit(text[index]))
             hashes[word, 0], hashes[word, 1] = form, suffix
             word, start = word + 1, end + 1
 
@@ -96,7 +131,7 @@ def _hash_shapes(text: np.ndarray, hashes: np.ndarray) -> None:
             hashes[word, 2] = shape
             word, shape = word + 1, np.uint64(0)
         elif index < 2 or not text[index] == text[index - 1] == text[index - 2]:
-            shape = _mix(shape, text[index])
+            shape = mix(shape, text[index])
 
 
 @inlined
@@ -118,6 +153,6 @@ def _without_digit(code: int) -> int:
 
 
 @inlined
-def _mix(state: np.uint64, code: int) -> np.uint64:
+def mix(state: np.uint64, code: int) -> np.uint64:
     state = (state + np.uint64(code) + np.uint64(1)) * np.uint64(MULTIPLIER)
     return state ^ (state >> np.uint64(32))

@@ -1,5 +1,8 @@
 """The kernels in NumPy: the plain reference, and all that runs where Numba is missing or cold."""
 
+from ...text.casing import read_casing
+from ...text.chunks import find_chunks
+from ...text.memory_slots import first_mentions
 from .lattice import best_path, best_scores, posterior
 from .network import Affine, BiLstm, apply_document_memory
 from .spans import span_probabilities
@@ -12,7 +15,10 @@ __all__ = [
     "best_path",
     "best_scores",
     "embed_words",
+    "find_chunks",
+    "first_mentions",
     "hash_words",
     "posterior",
+    "read_casing",
     "span_probabilities",
 ]

@@ -31,9 +31,9 @@ class BiLstm:
     def empty_gates(self, words: int) -> np.ndarray:
         return np.empty((words, *self._weights.bias.shape), np.float32)
 
-    def fill_gates(self, words: np.ndarray, gates: np.ndarray) -> None:
-        """Each word's share of the gates, with the bias."""
-        gates[:] = np.tensordot(words, self._weights.from_word, 1) + self._weights.bias
+    def fill_gates(self, words: np.ndarray, gates: np.ndarray, rows: np.ndarray) -> None:
+        """Each word's share of the gates, with the bias, into its row of `gates`."""
+        gates[rows] = np.tensordot(words, self._weights.from_word, 1) + self._weights.bias
 
     def __call__(
         self,

@@ -7,12 +7,19 @@ that of an entity closing on its last token, times one factor for each step back
 import numpy as np
 
 from ...spans import SpanArrays
-from ..lattice import ForwardBackward
+from ..lattice import ForwardBackward, HostLattice, HostPosterior
+from .lattice import posterior
 
 
-def span_probabilities(
-    passes: ForwardBackward, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray
+def span_probabilities(lattice: HostLattice, roles: np.ndarray, spans: SpanArrays) -> np.ndarray:
+    return from_posterior(posterior(lattice), lattice, roles, spans)
+
+
+def from_posterior(
+    found: HostPosterior, lattice: HostLattice, roles: np.ndarray, spans: SpanArrays
 ) -> np.ndarray:
+    passes = ForwardBackward(found.marginals, found.log_alpha, lattice.transitions, roles)
+    starts, ends, labels = spans
     single, longer = closing(passes, labels, ends - 1)
     probabilities = np.choose(ends - starts == 1, [longer, single])
     tokens, owners = SpanArrays(starts + 1, ends, labels).tokens()

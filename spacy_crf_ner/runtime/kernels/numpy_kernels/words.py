@@ -4,7 +4,16 @@ import re
 
 import numpy as np
 
-from ...text.word_features import BEGIN, EDGE_BYTES, END, MULTIPLIER, SPELLING_BYTES, SUFFIX
+from ...text.lexicon import Lexicon
+from ...text.word_features import (
+    BEGIN,
+    EDGE_BYTES,
+    END,
+    MULTIPLIER,
+    SPELLING_BYTES,
+    SUFFIX,
+    word_features,
+)
 
 _DIGITS = b"123456789", b"000000000"
 _ZERO_DIGITS, _ZERO_DIGIT_BYTES = (
@@ -29,16 +38,19 @@ def hash_words(forms: str, shapes: str, utf8: bytes, count: int) -> tuple[np.nda
 
 
 def embed_words(
-    features: np.ndarray,  # [words, features], as `word_features` gives them
-    lexicon: np.ndarray,  # [rows, word_width]
+    hashes: np.ndarray,  # these two as `hash_words` gives them
+    edge_bytes: np.ndarray,
+    lexicon: Lexicon,
+    known: np.ndarray,  # [rows, word_width]
     hashed: np.ndarray,  # [rows, hashed_width]
     responses: np.ndarray,  # [window, 256, filters]: to each byte, at each place in the window
     norm: np.ndarray,  # [2, width]: the scale and the shift
 ) -> np.ndarray:
     """Three embeddings and a max-pooled CNN over the bytes, side by side and normalised."""
-    edge_bytes, places = features[:, 3:], SPELLING_BYTES - len(responses) + 1
+    features = word_features(hashes, edge_bytes, lexicon)
+    places = SPELLING_BYTES - len(responses) + 1
     windows = sum(table[edge_bytes[:, at : at + places]] for at, table in enumerate(responses))
-    own = [lexicon[features[:, 0]], hashed[features[:, 1]], hashed[features[:, 2]]]
+    own = [known[features[:, 0]], hashed[features[:, 1]], hashed[features[:, 2]]]
     words = np.concatenate([*own, np.max(windows, axis=1)], axis=1)
     words -= words.mean(1, keepdims=True)
     words /= np.sqrt(np.square(words).mean(1, keepdims=True) + _NORM_EPSILON)
