@@ -10,19 +10,26 @@ _PEAK = "peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].
 _TIMER = """
 import gc, json, sys, time, spacy
 for line in sys.stdin:
-    model, texts, singly = json.loads(line)
+    model, texts, call = json.loads(line)
     nlp = spacy.load(model)
+    for package in ("spacy_crf_ner", model):  # The latter may be an exported wheel's.
+        if package in sys.modules:
+            sys.modules[package].warm_up()
     nlp("Warm up.")
     gc.collect()
-    started = time.perf_counter()
-    for doc in map(nlp, texts) if singly else nlp.pipe(texts):
-        doc.ents
-    print(time.perf_counter() - started, flush=True)
+    started = time.process_time()
+    if call == "extract":
+        for entities in nlp.get_pipe("crf_ner").extract(texts):
+            pass
+    else:
+        for doc in map(nlp, texts) if call == "nlp" else nlp.pipe(texts):
+            doc.ents
+    print(time.process_time() - started, flush=True)
 """
 
 
 class Timer:
-    """Times a freshly loaded pipeline, from text to `doc.ents`, in a process of its own."""
+    """CPU time from text to entities, for a freshly loaded pipeline in a process of its own."""
 
     def __init__(self, python: str = sys.executable, **environment: str) -> None:
         self._process = subprocess.Popen(
@@ -33,8 +40,9 @@ class Timer:
             text=True,
         )
 
-    def __call__(self, model: Path | str, texts: list[str], singly: bool = False) -> float:
-        print(json.dumps([str(model), texts, singly]), file=self._process.stdin, flush=True)
+    def __call__(self, model: Path | str, texts: list[str], call: str = "pipe") -> float:
+        """`call` is "pipe", "extract", or "nlp" for one text at a time."""
+        print(json.dumps([str(model), texts, call]), file=self._process.stdin, flush=True)
         return float(self._process.stdout.readline())
 
     def __del__(self) -> None:

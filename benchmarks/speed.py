@@ -1,11 +1,17 @@
-"""crf_ner's speed and memory on one core, as ratios to spaCy's ner trained on the same data."""
+"""crf_ner's speed and memory on one core, as ratios to spaCy's ner trained on the same data.
+
+--model and --ner take pipelines that are already trained on CoNLL-2003, and --others takes more,
+as NAME=FOLDER with commas between. --released takes another version to compare with, in a folder
+that `pip install --no-deps --target` has filled.
+"""
 
 import contextlib
 import io
+import os
 import tempfile
 import time
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, deque
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
@@ -22,156 +28,196 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 
 from spacy_crf_ner import warm_up
-from spacy_crf_ner.runtime.annotation import writing
-from spacy_crf_ner.runtime.decoding import decoder
+from spacy_crf_ner.runtime.annotation import extraction, writing
+from spacy_crf_ner.runtime.decoding.decoder import Decoder
 from spacy_crf_ner.runtime.kernels import numba_kernels, windows
 from spacy_crf_ner.runtime.kernels.interface import LstmWeights
-from spacy_crf_ner.runtime.kernels.numba_kernels.products import two_rows
-from spacy_crf_ner.runtime.kernels.numba_kernels.simd import LANES, add_product, kernel, load, store
+from spacy_crf_ner.runtime.kernels.numba_kernels.products import empty_sums, multiply_rows
+from spacy_crf_ner.runtime.kernels.numba_kernels.simd import LANES, kernel
 from spacy_crf_ner.runtime.text.fine_tokenizer import FineTokenizer
+from spacy_crf_ner.runtime.text.text_tokens import TextTokens
+from spacy_crf_ner.runtime.word_table import WordTable
+
+CALLS = {"extract": "`extract`", "pipe": "`nlp.pipe`", "nlp": "`nlp(text)`"}
 
 
-def released_model(bench: Bench) -> Path:
-    """Trained on CoNLL-2003 by the version that --released-python has installed."""
-    config, folder = bench.work / "configs" / "released.cfg", bench.work / "runs" / "released"
-    if not (folder / "model-best").exists():
-        python = bench.args.released_python
+def our_model(bench: Bench) -> Path:
+    return Path(bench.args.model or bench.train("conll2003")).absolute()
+
+
+def ner_model(bench: Bench) -> Path:
+    return Path(bench.args.ner or bench.train("conll2003", "ner")).absolute()
+
+
+def released_model(bench: Bench, environment: dict[str, str]) -> Path:
+    """Trained by the version in --released. Briefly, since speed hardly depends on the weights."""
+    config, folder = bench.work / "released.cfg", bench.work / "runs" / "released"
+    if not (folder / "model-last").exists():
         paths = [f"--paths.{split}={bench.data('conll2003', split)}" for split in ("train", "dev")]
-        run_spacy("crf-ner", "init", config, "--force", python=python)
-        run_spacy("train", config, "--output", folder, *paths, python=python)
-    return folder / "model-best"
+        with patch.dict(os.environ, environment, PYTHONSAFEPATH="1"):
+            run_spacy("crf-ner", "init", config, "--force")
+            run_spacy("train", config, "--output", folder, *paths, "--training.max_steps=500")
+    return folder / "model-last"
 
 
 def english(bench: Bench) -> None:
     """Each run loads the pipeline anew, so that it has seen none of the text."""
-    warm_up()
-    sentences, dev = ([doc.text for doc in bench.docs("conll2003", s)] for s in ("test", "dev"))
+    sentences = [doc.text for doc in bench.docs("conll2003", "test")]
     documents = [doc.text for doc in bench.docs("conll2003", "test", by_sentence=False)]
-    here, ours = Timer(), bench.train("conll2003")
-    systems = {"ner": (here, bench.train("conll2003", "ner")), "crf_ner": (here, ours)}
-    if bench.args.released_python:
-        systems["released"] = Timer(bench.args.released_python), released_model(bench)
+    here = Timer()
+    systems = {"ner": (here, ner_model(bench)), "crf_ner": (here, our_model(bench))}
+    if bench.args.released:
+        environment = {"PYTHONPATH": str(Path(bench.args.released).absolute())}
+        systems["released"] = Timer(**environment), released_model(bench, environment)
     for name, model in (other.split("=") for other in bench.args.others.split(",") if other):
         systems[name] = here, Path(model).absolute()
     header("Work", *(f"{name} (words/s; over ner)" for name in systems))
-    for title, texts, singly in [
-        ("Sentences", sentences, False),
-        ("Documents", documents, False),
-        ("One Doc of 100,000 words", [" ".join(sentences + dev)], False),
-        ("One sentence at a time", sentences[:1000], True),
+    for unit, texts, calls in [
+        ("sentences", sentences, ["extract", "pipe"]),
+        ("documents", documents, ["extract", "pipe"]),
+        ("a sentence a call", sentences[:1000], ["nlp"]),
     ]:
+        # Where a system lacks `extract`, its `nlp.pipe` stands in.
+        runs = {(name, calls[-1]): (*system, calls[-1]) for name, system in systems.items()}
+        runs["crf_ner", calls[0]] = (*systems["crf_ner"], calls[0])
+        best = dict(zip(runs, best_times(bench, list(runs.values()), texts), strict=True))
         words = sum(len(text.split()) for text in texts)
-        times = best_times(bench, list(systems.values()), texts, singly=singly)
-        row(title, *(f"{words / taken:,.0f}; {times[0] / taken:.1f}x" for taken in times))
+        for call in calls:
+            times = [best.get((name, call)) or best[name, "pipe"] for name in systems]
+            cells = (f"{words / taken:,.0f}; {times[0] / taken:.1f}x" for taken in times)
+            row(f"{CALLS[call]}, {unit}", *cells)
 
 
-def best_times(
-    bench: Bench, systems: list[tuple[Timer, Path]], texts: list[str], *, singly: bool = False
-) -> list[float]:
-    runs = [
-        [timer(model, texts, singly) for timer, model in systems] for _ in range(bench.scaled(3))
+def best_times(bench: Bench, runs: list[tuple[Timer, Path, str]], texts: list[str]) -> list[float]:
+    """They take turns, so that a change in the machine's speed reaches them all."""
+    rounds = [
+        [timer(model, texts, call) for timer, model, call in runs]
+        for _ in range(bench.scaled(bench.args.rounds))
     ]
-    return list(map(min, zip(*runs, strict=True)))
+    return list(map(min, zip(*rounds, strict=True)))
+
+
+def crfsuite(bench: Bench) -> None:
+    import crfsuite_peer
+
+    if not (path := bench.work / "conll2003.crfsuite").exists():
+        crfsuite_peer.train(bench.docs("conll2003", "train"), path)
+    test, timer = bench.docs("conll2003", "test"), Timer()
+    texts = [doc.text for doc in test]
+
+    def own_timer(model: Path, texts: list[str], _: str) -> float:
+        started = time.process_time()
+        crfsuite_peer.extract(model, texts)
+        return time.process_time() - started
+
+    def f1(found: Iterable[list[tuple]]) -> float:
+        gold = {(n, e.start_char, e.end_char, e.label_) for n, d in enumerate(test) for e in d.ents}
+        predicted = {(n, *entity[:3]) for n, entities in enumerate(found) for entity in entities}
+        return 200 * len(gold & predicted) / (len(gold) + len(predicted))
+
+    runs = [(timer, ner_model(bench), "pipe"), (timer, our_model(bench), "extract")]
+    peer, ours, theirs = best_times(bench, [*runs, (own_timer, path, "")], texts)
+    pipe = spacy.load(our_model(bench)).get_pipe("crf_ner")
+    header("Sentences", "F1", "Speed over ner")
+    row("`extract`", f1(pipe.extract(texts)), f"{peer / ours:.1f}x")
+    row("CRFsuite", f1(crfsuite_peer.extract(path, texts)), f"{peer / theirs:.1f}x")
 
 
 def languages(bench: Bench) -> None:
     """In words, or characters for Chinese and Japanese."""
-    warm_up()
     timer = Timer()
     header("Sentences", "ner (a second)", "crf_ner (a second)", "Ratio")
     for corpus in ("conll2003", "zh_resume", "ja_gsd"):
         test, models = bench.docs(corpus, "test"), [bench.train(corpus, "ner"), bench.train(corpus)]
         texts = [doc.text for doc in test]
         size = sum(len(text.split() if corpus == "conll2003" else text) for text in texts)
-        rates = [size / taken for taken in best_times(bench, [(timer, m) for m in models], texts)]
+        runs = [(timer, model, "pipe") for model in models]
+        rates = [size / taken for taken in best_times(bench, runs, texts)]
         row(corpus, *(f"{rate:,.0f}" for rate in rates), f"{rates[1] / rates[0]:.1f}x")
 
 
 def split(bench: Bench) -> None:
     """Where the time goes on CoNLL-2003's test sentences."""
     warm_up()
-    nlp, spent = spacy.load(bench.train("conll2003")), Counter()
-    texts = [doc.text for doc in bench.docs("conll2003", "test")]
-    nlp("Warm up.")
+    texts, spent = [doc.text for doc in bench.docs("conll2003", "test")], Counter()
+    parts = [
+        ("Tokens", FineTokenizer, "__call__"),
+        ("Tokens", numba_kernels, "find_chunks"),
+        ("Tokens", TextTokens, "__init__"),
+        ("New words", WordTable, "rows"),
+        ("BiLSTM", numba_kernels.BiLstm, "__call__"),
+        ("CRF", Decoder, "decode"),
+        ("Output", writing, "write_entities"),
+        ("Output", extraction, "_entities"),
+    ]
 
     def timed(part: str, function: Callable[..., object]) -> Callable[..., object]:
-        def call(*arguments: object) -> object:
-            started, result = time.perf_counter(), function(*arguments)
-            spent[part] += time.perf_counter() - started
+        def call(*arguments: object, **options: object) -> object:
+            started, result = time.process_time(), function(*arguments, **options)
+            spent[part] += time.process_time() - started
             return result
 
         return call
 
-    with contextlib.ExitStack() as patches:
-        for part, owner, name in [
-            ("Tokenizer", FineTokenizer, "__call__"),
-            ("BiLSTM", numba_kernels.BiLstm, "__call__"),
-            ("CRF", numba_kernels, "best_path"),
-            ("CRF", decoder, "span_probabilities"),
-            ("Writing to the Doc", writing, "write_entities"),
-        ]:
-            patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
-        total = seconds(lambda: list(nlp.pipe(texts)))
-    spent["Features, and the rest"] = total - spent.total()
-    header(*spent)
-    row(*(f"{taken / total:.0%}" for taken in spent.values()))
+    header("Work", *(names := dict.fromkeys(part for part, _, _ in parts)), "The rest")
+    for call in ("extract", "pipe"):
+        nlp = spacy.load(our_model(bench))
+        nlp("Warm up.")
+        spent.clear()
+        with contextlib.ExitStack() as patches:
+            for part, owner, name in parts:
+                patches.enter_context(patch.object(owner, name, timed(part, getattr(owner, name))))
+            run = nlp.pipe if call == "pipe" else nlp.get_pipe("crf_ner").extract
+            timed("All", deque)(run(texts), maxlen=0)
+        total = spent.pop("All")
+        times = [*map(spent.__getitem__, names), total - spent.total()]
+        row(CALLS[call], *(f"{taken / total:.0%}" for taken in times))
 
 
 @kernel
-def products_alone(operands: np.ndarray, weights: np.ndarray, out: np.ndarray, rounds: int) -> None:
+def products_alone(
+    operands: np.ndarray, weights: np.ndarray, sums: np.ndarray, rounds: int
+) -> None:
     """The LSTM's inner loop on weights that stay in the L1 cache: the most that a core can do."""
-    for turn in range(rounds):
-        for sums in two_rows(operands, turn % 2, weights, 0):
-            for gate in range(4):
-                store(
-                    out,
-                    (turn % 2, gate, 0),
-                    add_product(sums[gate], out[0, 0, 0], load(out, (0, gate, 0))),
-                )
+    for _ in range(rounds):
+        done = 0
+        while done < len(operands):
+            done = multiply_rows(operands, done, len(operands), weights.shape[1], weights, 0, sums)
 
 
 def peak(bench: Bench) -> None:
-    units, tokens, rounds = 128, 2048, bench.scaled(100_000)
+    """On sentences of 16 tokens, whose first step needs no product, and words that are cached."""
+    units, tokens, length, rows, rounds = 128, 4096, 16, 8, bench.scaled(5000)
     matrix = np.random.default_rng(0).normal(0, 0.05, (units, 2, 4, units)).astype(np.float32)
     lstm = numba_kernels.BiLstm(
         LstmWeights(matrix, matrix, matrix[:0], matrix, matrix[0]), quantise=True
     )
     weights, first = lstm._from_state.weights, np.zeros(tokens, np.int64)
-    operands, out = (
-        np.ones((3, weights.shape[1]), weights.dtype),
-        np.zeros((2, 4, LANES), weights.dtype),
-    )
-    most = (
-        2
-        * units
-        * 4
-        * LANES
-        * rounds
-        / seconds(lambda: products_alone(operands, weights, out, rounds), 5)
-    )
-    lstm.fill_gates(np.ones((1, units), np.float32), gates := lstm.empty_gates(1))
-    cut = windows.cut(np.arange(0, tokens + 1, 16), *windows.INFERENCE)
+    operands, sums = np.ones((rows, weights.shape[1]), weights.dtype), empty_sums(rows, weights)
+    lstm.fill_gates(np.ones((1, units), np.float32), gates := lstm.empty_gates(1), first[:1])
+    cut = windows.cut(np.arange(0, tokens + 1, length), *windows.INFERENCE)
     inputs = np.empty((tokens, 0), np.float32)
-    reached = matrix.size * tokens / seconds(lambda: lstm(gates, first, first, inputs, cut), 20)
-    header(
-        f"Peak, {weights.dtype} lanes (G multiply-adds/s)",
-        "The LSTM kernel, gates included",
-        "Share",
-    )
+    taken = seconds(lambda: products_alone(operands, weights, sums, rounds), 50)
+    most = rows * units * 4 * LANES * rounds / taken
+    taken = seconds(lambda: lstm(gates, first, first, inputs, cut), 50)
+    reached = matrix.size * (tokens - len(cut)) / taken
+    header(f"Peak, {LANES} lanes (G multiply-adds/s)", "The LSTM, gates included", "Share")
     row(most / 1e9, reached / 1e9, f"{reached / most:.0%}")
 
 
 def threads(bench: Bench) -> None:
-    nlp = spacy.load(bench.train("conll2003"))
+    warm_up()
+    nlp = spacy.load(our_model(bench))
     texts = [doc.text for doc in bench.docs("conll2003", "train", by_sentence=False)]
     halves = [texts[::2], texts[1::2]]
 
-    def timed(workers: int) -> float:
+    def timed(run: Callable[..., Iterable[object]], workers: int) -> float:
         with ThreadPoolExecutor(workers) as pool:
-            return seconds(lambda: list(pool.map(lambda part: list(nlp.pipe(part)), halves)), 3)
+            return seconds(lambda: list(pool.map(lambda part: list(run(part)), halves)), 3)
 
-    header("Two threads against one")
-    row(f"{timed(1) / timed(2):.2f}x")
+    header("Work", "Two threads against one")
+    for call, run in (("extract", nlp.get_pipe("crf_ner").extract), ("pipe", nlp.pipe)):
+        row(CALLS[call], f"{timed(run, 1) / timed(run, 2):.2f}x")
 
 
 STREAM = """
@@ -199,11 +245,11 @@ print(peak())
 
 
 def memory(bench: Bench) -> None:
-    ours, path = bench.train("conll2003"), bench.work / "documents.txt"
+    ours, path = our_model(bench), bench.work / "documents.txt"
     documents = bench.docs("conll2003", "train", by_sentence=False)
     path.write_text("\n".join(doc.text for doc in documents), "utf-8")
     header("Work", "Result")
-    for name, model in (("ner", bench.train("conll2003", "ner")), ("crf_ner", ours)):
+    for name, model in (("ner", ner_model(bench)), ("crf_ner", ours)):
         row(
             f"Peak on a stream of documents, {name}",
             "{:.0f} MiB".format(*in_new_process(STREAM, model, path)),
@@ -232,7 +278,7 @@ print(time.perf_counter() - started)
 
 def startup(bench: Bench) -> None:
     header("Kernel cache", "Added to spacy.blank (s)", "From import spacy to the first entity (s)")
-    model = bench.train("conll2003")
+    model = our_model(bench)
     with tempfile.TemporaryDirectory() as cache:
         row("cold", *in_new_process(PLUGIN, model, NUMBA_CACHE_DIR=cache))
     warm_up()
@@ -281,6 +327,5 @@ def layer(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = [english, languages, split, peak, layer, threads, memory, startup, training]
-    # --others takes more English pipelines to time, as NAME=FOLDER with commas between.
-    run_parts(__doc__, parts, patience=100.0, released_python="", others="")
+    parts = [english, crfsuite, languages, split, peak, layer, threads, memory, startup, training]
+    run_parts(__doc__, parts, rounds=5, patience=100.0, model="", ner="", released="", others="")

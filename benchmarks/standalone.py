@@ -60,8 +60,14 @@ def main() -> None:
         row(f"Entities that differ, of {len(expected)}", round(changed))
         row("Largest change of confidence", f"{drift:.4f}")
         timer, peer = Timer(python, PYTHONPATH=site), bench.train("conll2003", "ner")
-        for title, texts in (("Sentences", sentences), ("Documents", documents)):
-            runs = [(timer(peer, texts), timer("en_bench", texts)) for _ in range(bench.scaled(3))]
+        for title, texts, call in [
+            ("`extract`, sentences", sentences, "extract"),
+            ("Sentences", sentences, "pipe"),
+            ("Documents", documents, "pipe"),
+        ]:
+            runs = [
+                (timer(peer, texts), timer("en_bench", texts, call)) for _ in range(bench.scaled(3))
+            ]
             theirs, ours = map(min, zip(*runs, strict=True))
             row(f"{title}, over ner", f"{theirs / ours:.1f}x")
 

@@ -98,6 +98,12 @@ def test_it_runs_to_its_last_row(benchmark, folder, name, options, last_row):
     assert re.match(rf"\| {last_row} \| -?[\d.]+", output.splitlines()[-1]), output
 
 
+def test_the_fast_peer_learns_the_toy_corpus(benchmark, folder):
+    pytest.importorskip("pycrfsuite")
+    options = "--work", folder / "work", "--scale", 0.01, "--only", "crfsuite"
+    assert "| CRFsuite | 100.00 |" in benchmark("speed.py", folder, *options)
+
+
 def test_distil(benchmark, folder):
     pytest.importorskip("spacy_transformers")
     from tests.teachers.test_hugging_face import save_model
