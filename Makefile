@@ -33,7 +33,7 @@ test-generic-cpu: .venv/has-dev-tools
 	tests/crf/test_layer.py tests/runtime/decoding tests/runtime/test_network.py tests/released
 
 configs: .venv/has-package
-	for preset in default vectors pretrained transformer spans; do \
+	for preset in default vectors pretrained encoder transformer spans; do \
 	$(BIN)/python -m spacy crf-ner init configs/$$preset.cfg --lang en --preset $$preset --force; done
 	$(BIN)/python -m spacy crf-ner init configs/segmenter.cfg --lang zh --preset segmenter --force
 

@@ -30,11 +30,14 @@ CORPORA = {
     "ncbi_disease": ("en", "train.tsv", "devel.tsv", "test.tsv"),
     "wnut17": ("en", "wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"),
     "crossner": ("en", *(f"music.{split}.txt" for split in SPLITS)),
+    "crossner_ai": ("en", *(f"ai.{split}.txt" for split in SPLITS)),
     "zh_resume": ("zh", "train.char.bmes", "dev.char.bmes", "test.char.bmes"),
     "ja_gsd": ("ja", "train.bio", "dev.bio", "test.bio"),
     "waiting_list": ("es", *(f"wl.{split}.iob2.gz" for split in SPLITS)),
     "uner_zh_gsdsimp": ("zh", *(f"zh_gsdsimp-ud-{split}.iob2" for split in SPLITS)),
 }
+# Where a corpus shares another's folder.
+FOLDERS = {"crossner_ai": "crossner"}
 
 _TRIAL = ("--training.max_steps", 20, "--training.eval_frequency", 20)
 
@@ -65,7 +68,7 @@ class Bench:
         name = "-".join(filter(None, [split, "" if by_sentence else "documents", spans_key]))
         path = self.work / "data" / corpus / f"{name}.spacy"
         if not path.exists():
-            source = self.args.corpora / corpus / files[SPLITS.index(split)]
+            source = self.args.corpora / FOLDERS.get(corpus, corpus) / files[SPLITS.index(split)]
             options = ["--by-sentence"] if by_sentence else []
             options += ["--spans-key", spans_key] if spans_key else []
             run_spacy("crf-ner", "convert", source, path, "--lang", lang, *options)

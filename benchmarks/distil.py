@@ -114,16 +114,6 @@ def all_gold(bench: Bench) -> None:
     on_conll(bench, "all_gold", bench.args.teacher, slice(None), dev)
 
 
-def few_labels(bench: Bench) -> None:
-    """The teacher is fine-tuned on 60 documents. It and the student have 20 more as dev data."""
-    documents, count = bench.docs("conll2003", "train", by_sentence=False), bench.scaled(60)
-    train = bench.save("small", documents[:count])
-    dev = bench.save("small-dev", documents[count : count + bench.scaled(20)])
-    options = "--components.transformer.model.name", bench.args.encoder, "-g", bench.args.gpu_id
-    teacher = bench.train("conll2003", "transformer", *options, variant="60", train=train, dev=dev)
-    on_conll(bench, "few_labels", teacher, slice(count), dev)
-
-
 def own_teacher(bench: Bench) -> None:
     """The default model teaches, and the student has a tenth of its gold."""
     teacher = bench.args.own_teacher or bench.train("conll2003")
@@ -163,12 +153,11 @@ def side_by_side(bench: Bench) -> None:
 if __name__ == "__main__":
     run_parts(
         __doc__,
-        [all_gold, few_labels, own_teacher, term_list, side_by_side],
+        [all_gold, own_teacher, term_list, side_by_side],
         words="100000,300000,1000000,3000000",
         split="test",
         steps=0,
         teacher="dslim/bert-base-NER",
-        encoder="roberta-base",
         own_teacher="",
         gpu_id=-1,
     )

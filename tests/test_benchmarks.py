@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 from tests import toy
 from tests.forking import ForkedPopen
 from tests.model.test_subwords import save_model
+from tests.tiny_encoder import save_encoder
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 pytestmark = pytest.mark.xdist_group("benchmarks")  # They share what they train.
@@ -48,7 +49,8 @@ def folder(tmp_path_factory):
 
         patch.setattr(common, "run_spacy", run_spacy)
         for corpus, (_, *files) in common.CORPORA.items():
-            (folder / corpus).mkdir()
+            corpus = common.FOLDERS.get(corpus, corpus)
+            (folder / corpus).mkdir(exist_ok=True)
             for name in files:
                 data = columns().encode()
                 (folder / corpus / name).write_bytes(
@@ -112,9 +114,17 @@ def test_distil(benchmark, folder):
     news = "\n".join(f"Ada Brook moved to Lyon on day {day} ." for day in range(60))
     (folder / "news_text/a.txt.gz").write_bytes(gzip.compress(news.encode()))
     bert = save_model(folder / "bert", positions=512)
-    options = "--words", 110_000, "--teacher", bert, "--encoder", bert
+    options = "--words", 110_000, "--teacher", bert
     output = benchmark("distil.py", folder, "--work", folder / "work", "--scale", 0.01, *options)
-    assert len(re.findall(r"\|  \| [\d,]+ \| [\d.]+ \| [\d.]+ \|", output)) == 4, output
+    assert len(re.findall(r"\|  \| [\d,]+ \| [\d.]+ \| [\d.]+ \|", output)) == 3, output
+
+
+def test_few_labels(benchmark, folder):
+    options = "--seeds", 1, "--encoder", save_encoder(folder / "encoder")
+    output = benchmark(
+        "few_labels.py", folder, "--work", folder / "work", "--scale", 0.01, *options
+    )
+    assert re.search(r"(?s)60 documents \| \d.*--preset encoder \| \d.*\n\| 0 \| \d", output)
 
 
 def test_the_chart_has_a_point_for_each_pipeline(benchmark, tmp_path, monkeypatch):

@@ -41,6 +41,8 @@ def score_lines(scores: dict[str, Any]) -> Iterator[str]:
 
 def loading_lines(result: "Training | Distillation") -> Iterator[str]:
     yield f'Load it:  nlp = spacy.load("{result.model.as_posix()}")'
+    if result.teacher:
+        yield f'Its teacher, which is slower:  spacy.load("{result.teacher.as_posix()}")'
     if result.wheel and result.scores["ents_f"]:
         wheel = shell_word(result.wheel)
         yield f'Ship it:  pip install {wheel}, then spacy.load("{result.package}")'

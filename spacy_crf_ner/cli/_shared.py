@@ -48,6 +48,22 @@ Workers = Annotated[int, Option(min=1, help="Local processes, one for each core.
 Scheduler = Annotated[
     str | None, Option(help="Run on the Dask scheduler at this address, not here.")
 ]
+Encoder = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="The Hugging Face model, or its folder, for the encoder preset.",
+        show_default="roberta-base for English, and otherwise xlm-roberta-base",
+    ),
+]
+RawWords = Annotated[
+    int | None,
+    Option(
+        min=1,
+        help="The most words of the raw text that an encoder labels as teacher.",
+        show_default="200,000, or 2,000,000 on a GPU",
+    ),
+]
 TEACHER_HELP = (
     "A spaCy pipeline, a Hugging Face token-classification model (OWNER/NAME or a folder), a "
     "language model (openai:MODEL), or a term list: a .txt of a term a line, a .csv of term and "

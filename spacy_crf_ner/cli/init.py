@@ -10,13 +10,14 @@ from wasabi import msg
 from ..outputs import write_files
 from ..runtime.errors import InputError
 from ._app import command
-from ._shared import Force, shell_word
+from ._shared import Encoder, Force, shell_word
 
 
 class Preset(StrEnum):
     default = "default"
     vectors = "vectors"
     pretrained = "pretrained"
+    encoder = "encoder"
     transformer = "transformer"
     spans = "spans"
     segmenter = "segmenter"
@@ -35,12 +36,14 @@ def init(
         Preset | None,
         typer.Option(
             help="default: nothing pretrained. vectors: with static word vectors. pretrained: "
-            "with a multilingual model's subword vectors, for few labels. transformer: on "
+            "with a multilingual model's subword vectors. encoder: on a frozen pretrained "
+            "encoder, for few labels. transformer: fine-tunes one, with "
             "spacy-transformers. spans: crf_spans, for entities that nest or overlap. "
             "segmenter: splits characters into words, and finds no entities.",
             show_default="default",
         ),
     ] = None,
+    encoder: Encoder = None,
     spans_key: Annotated[
         str | None,
         typer.Option(
@@ -61,8 +64,9 @@ def init(
     from ..workflow.presets import render_config
 
     if source is None:
-        config = render_config(lang or "en", preset or Preset.default, spans_key=spans_key).encode()
-    elif lang or preset or spans_key:
+        preset = preset or (Preset.encoder if encoder else Preset.default)
+        config = render_config(lang or "en", preset, spans_key=spans_key, encoder=encoder).encode()
+    elif lang or preset or spans_key or encoder:
         raise InputError(
             "--source brings its own language and model: leave out --lang and --preset"
             + (", and --spans-key." if spans_key else ".")

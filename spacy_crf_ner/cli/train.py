@@ -1,11 +1,12 @@
 """`spacy crf-ner train`"""
 
-from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from ._advice import curve_verdict, encoder_advice, next_steps
 from ._app import command, echo
 from ._results import loading_lines, score_lines
 from ._shared import (
@@ -13,19 +14,15 @@ from ._shared import (
     BaseUrl,
     Concurrency,
     DocumentPer,
+    Encoder,
     Force,
     GpuId,
     Labels,
+    RawWords,
     TextKey,
     parse_labels,
     shell_word,
 )
-
-if TYPE_CHECKING:
-    from ..workflow.train import Training
-
-# In a wider interval than this, a flat learning curve says nothing.
-_WIDE_INTERVAL = 0.1
 
 
 @command
@@ -48,13 +45,28 @@ def train(
         ),
     ] = None,
     preset: Annotated[
-        Literal["default", "vectors", "pretrained", "transformer", "spans"],
-        Option(help="As for `init`. spans learns nested and overlapping entities."),
+        Literal["default", "vectors", "pretrained", "encoder", "transformer", "spans"],
+        Option(
+            help="As for `init`. encoder is the most accurate with few labels. spans learns "
+            "nested and overlapping entities."
+        ),
     ] = "default",
-    text: Annotated[Path | None, Option(help="Raw text for the teacher to label.")] = None,
+    encoder: Encoder = None,
+    spans_key: Annotated[
+        str | None,
+        Option(
+            help="With any preset, learn nested and overlapping entities as this span group.",
+            show_default="sc for the spans preset",
+        ),
+    ] = None,
+    text: Annotated[
+        Path | None,
+        Option(help="Raw text. A teacher labels it, and the fast model learns from that too."),
+    ] = None,
+    raw_words: RawWords = None,
     teacher: Annotated[
         str | None,
-        Option(help=f"{TEACHER_HELP} Or an encoder, such as roberta-base, to fine-tune first."),
+        Option(help=TEACHER_HELP, show_default="the encoder preset, trained on DATA"),
     ] = None,
     text_key: TextKey = "text",
     document_per: DocumentPer = None,
@@ -89,7 +101,10 @@ def train(
         test=test,
         folds=folds,
         preset=preset,
+        encoder=encoder,
+        spans_key=spans_key,
         text=text,
+        raw_words=raw_words,
         teacher=teacher,
         text_key=text_key,
         document_per=document_per,
@@ -104,28 +119,22 @@ def train(
         force=force,
         log=echo,
     )
-    advice = [f"  - {line}" for line in _next_steps(result, has_teacher=teacher is not None)]
-    echo("\n".join(["", *score_lines(result.scores), "Next:", *advice, *loading_lines(result)]))
+    is_slow = not text and preset in ("encoder", "transformer")
+    advice = next_steps(result, has_teacher=text is not None, is_slow=is_slow)
+    if result.scores["has_few_labels"] and not (text or is_slow):
+        group = spans_key or ("sc" if preset == "spans" else None)
+        options = {"--lang": lang, "--dev": dev, "--test": test, "--spans-key": group}
+        options["--gpu-id"] = str(gpu_id) if gpu_id >= 0 else None
+        given = [f"{name} {shell_word(Path(value))}" for name, value in options.items() if value]
+        advice = encoder_advice([shell_word(data), shell_word(_unused_folder(output)), *given])
+    report = [f"Report:   {result.report}"] if result.report else []
+    lines = [*score_lines(result.scores), *curve_verdict(result), *report, *loading_lines(result)]
+    echo("\n".join(["", *lines, *advice]))
 
 
-def _next_steps(result: "Training", *, has_teacher: bool) -> Iterator[str]:
-    if not result.scores["ents_f"]:
-        yield "It got nothing right. Label more, leave out any --steps, or try --preset pretrained."
-        return
-    what = "likely label errors" if result.scores["likely_label_errors"] else "mistakes"
-    yield f"Look through the {what} in {result.report}."
-    if curve := result.scores["learning_curve"]:
-        gain = 100 * (curve[-1]["f"] - curve[-2:][0]["f"])
-        low, high = result.scores["ents_f_interval"]
-        verdict = "More of the same will add little"
-        if gain >= 1:
-            verdict = "More labelling should pay"
-        elif high - low > _WIDE_INTERVAL:
-            verdict = "These are too few documents to tell what more would add"
-        yield f"{verdict}: the last doubling of the data changed F1 by {gain:+.1f}."
-    elif not has_teacher:
-        yield "To learn whether more labelling would pay, run this again with --curve --force."
-    model = shell_word(result.model)
-    yield f"Pick texts to label: python -m spacy crf-ner suggest {model} RAW next.jsonl"
-    if not has_teacher:
-        yield "With raw text, a transformer can teach this model: add --text RAW --teacher ENCODER."
+def _unused_folder(output: Path) -> Path:
+    """Beside `output`."""
+    named = output if output.name not in ("", "..") else output.resolve()
+    endings = chain([""], (f"-{number}" for number in count(2)))
+    paths = (named.with_name(f"{named.name}-encoder{ending}") for ending in endings)
+    return next(path for path in paths if not path.exists())

@@ -89,7 +89,8 @@ def _on_label_names(by_label: Sequence[Row]) -> Iterator[str]:
     elif not_gold:
         yield (
             f"This data never has {_listed(not_gold)}, so each such prediction counts as a "
-            "mistake. If you did not annotate that, convert the data with `--annotated-labels`."
+            "mistake. If you did not annotate that, say which labels you did: "
+            "`spacy crf-ner convert --annotated-labels`."
         )
     elif not_found:
         yield f"The model never predicts {_listed(not_found)}. Train it on more such examples."

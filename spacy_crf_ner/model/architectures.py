@@ -7,6 +7,8 @@ from spacy.util import registry
 
 from ..runtime.network_config import ARCHITECTURE_SETTINGS, NetworkConfig
 from .encoders import Tok2Vec
+from .frozen.encoder import Source
+from .frozen.layer import build_layer
 from .initialization import Settings
 from .wrapper import CrfModel, build_model
 
@@ -66,6 +68,17 @@ def build_tok2vec_crf(
         tok2vec=tok2vec,
         learn_rate_scale=learn_rate_scale,
     )
+
+
+@registry.architectures("spacy_crf_ner.FrozenEncoder.v1")
+def build_frozen_encoder(
+    name: str, revision: str | None = None, layers: list[int] | None = None
+) -> Tok2Vec:
+    """A Hugging Face model, or its folder, as a `tok2vec` that is run once and never trained.
+
+    A token's vector is the mean of its subwords in each of the `layers`, which count from 1.
+    """
+    return build_layer(Source(name, revision, tuple(layers) if layers else None))
 
 
 def _config(hidden_width: int, word_width: int, *, version: int) -> NetworkConfig:

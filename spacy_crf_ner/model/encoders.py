@@ -22,6 +22,11 @@ def is_transformer(tok2vec: Tok2Vec) -> bool:
     return any("transformer" in layer.name for layer in tok2vec.walk())
 
 
+def is_frozen(tok2vec: Tok2Vec) -> bool:
+    """Whether it is our frozen encoder, which needs no gradient."""
+    return bool(tok2vec.attrs.get("is_frozen"))
+
+
 def encode(
     tok2vec: Tok2Vec | None, tokens: Tokens, *, is_train: bool, upstream: Any
 ) -> tuple[Any, Callable[[Any], Any]]:
@@ -41,6 +46,8 @@ def encode(
     rows, positions = xp.concatenate([out for out in outputs if len(out)]), xp.asarray(kept)
 
     def backprop_rows(d_kept: Any) -> Any:
+        if is_frozen(tok2vec):
+            return []
         # Called even with no gradient: a shared encoder learns only once its last listener reports.
         d_rows = xp.zeros_like(rows)
         if d_kept is not None:

@@ -39,6 +39,7 @@ class CrfShim(PyTorchShim):
     _snapshot: _Snapshot | None = None
     learn_rate_scale: float | None = None
     on_transformer = False
+    on_frozen_encoder = False
 
     @property
     def module(self) -> BiLstmCrf:

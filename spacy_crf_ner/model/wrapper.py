@@ -15,7 +15,7 @@ from torch import Tensor
 from ..runtime.text.batch import Batch, read_batch
 from ..runtime.text.pieces import in_pieces
 from ..runtime.text.tokens import Tokens
-from .encoders import Tok2Vec, encode, is_transformer
+from .encoders import Tok2Vec, encode, is_frozen, is_transformer
 from .initialization import Settings, TrainingData, learn_text, new_module
 from .network import storage
 from .network.features import read_features
@@ -71,6 +71,7 @@ def build_model(
     shim.learn_rate_scale = learn_rate_scale
     shim.on_transformer = tok2vec is not None and is_transformer(tok2vec)
     wrapper.shims[0] = shim
+    shim.on_frozen_encoder = tok2vec is not None and is_frozen(tok2vec)
     wrapper.attrs["dropout_rate"] = 0.0
     return Model(
         "bilstm_crf",
@@ -129,6 +130,8 @@ def _initialize(
 def _initialize_encoder(tok2vec: Tok2Vec, docs: Sequence[Doc]) -> int:
     sample = [doc[:100].as_doc() for doc in docs[:100] if len(doc)][:10]
     tok2vec.initialize(X=sample)
+    if is_frozen(tok2vec):
+        return tok2vec.get_dim("nO")
     return int(tok2vec.predict(sample)[0].shape[1])
 
 
@@ -161,7 +164,8 @@ def _convert_inputs(
     features, encoded, options = inputs
     if encoded is not None:
         shim: CrfShim = wrapper.shims[0]  # type: ignore[assignment]
-        encoded = xp2torch(encoded, device=shim.device).float().requires_grad_(is_train)
+        encoded = xp2torch(encoded, device=shim.device).float()
+        encoded.requires_grad_(is_train and not shim.on_frozen_encoder)
     return ArgsKwargs((features,), {"encoded": encoded, "options": options}), _encoder_gradient
 
 

@@ -39,9 +39,9 @@ class WordCounts:
         if (bigrams := self._module.bigrams) is not None:
             self._counts[bigrams].add(bigram_keys(batch)[:, 1], gold)
 
-    def fix_lexicons(self) -> None:
+    def fix_lexicons(self, *, keep_weights: bool = False) -> None:
         for lexicon, counts in self._counts.items():
-            counts.fix(lexicon)
+            counts.fix(lexicon, keep_weights)
 
 
 class _KeyCounts:
@@ -63,10 +63,10 @@ class _KeyCounts:
         self._counts, self._gold = counts, in_gold
         self._keep(_CANDIDATES * LEXICON_KEYS)
 
-    def fix(self, lexicon: LexiconEmbedding) -> None:
+    def fix(self, lexicon: LexiconEmbedding, keep_weights: bool) -> None:
         self._keep(LEXICON_KEYS)
         order = (-self._counts).argsort(kind="stable")
-        lexicon.fix(self._keys[order], self._counts[order])
+        lexicon.fix(self._keys[order], self._counts[order], keep_weights=keep_weights)
 
     def _keep(self, count: int) -> None:
         if len(self._keys) > count:

@@ -25,6 +25,7 @@ class Distillation(NamedTuple):
     wheel: Path | None
     package: str
     scores: dict[str, Any]
+    teacher: Path | None  # the pipeline that was trained on a plain encoder, if one was named
     # On the gold dev data. With none, the teacher has no score and the student's is its agreement
     # with the teacher on held-out text.
     teacher_score: Score | None
@@ -51,6 +52,7 @@ def distil(
     steps: int | None = None,
     name: str | None = None,
     answers: str | Path | None = None,
+    raw_words: int | None = None,
     text_key: str = "text",
     document_per: DocumentPer | None = None,
     part_size: int = 1000,
@@ -70,6 +72,7 @@ def distil(
     setup = TeacherSetup(
         name=str(teacher),
         text=Path(text),
+        raw_words=raw_words,
         text_key=text_key,
         document_per=document_per,
         exclude=exclude,

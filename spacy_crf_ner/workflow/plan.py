@@ -15,6 +15,8 @@ from spacy.language import Language
 from spacy.util import logger, registry, resolve_dot_names
 from thinc.api import Config, get_current_ops
 
+from .encoders import has_frozen_encoder
+
 _SCHEDULE = "spacy_crf_ner.warmup_decay.v1"
 _EVALUATIONS = 10
 _STREAMED_STEPS = 20_000
@@ -23,6 +25,8 @@ _GPU_BATCH_FACTOR = 6
 # The rate grows with this power of the batch's size.
 _RATE_EXPONENT = 0.25
 _MIN_FOLD_STEPS, _MAX_FOLD_STEPS, _FOLD_TOKENS_PER_STEP, _FOLD_EPOCHS = 300, 1200, 2.5, 40
+# A refit's steps, rate and share of gold, as multiples of the first training's.
+_REFIT_STEPS, _REFIT_RATE, _REFIT_GOLD = 0.3, 0.4, 2.0
 
 
 class Plan(NamedTuple):
@@ -81,7 +85,7 @@ def with_steps(config: Config, steps: int | None, fold_tokens: int | None = None
     """
     config = config.copy()
     limits = config["initialize"]["after_init"]
-    if fold_tokens and "transformer" not in config["components"]:
+    if fold_tokens and "transformer" not in config["components"] and not has_frozen_encoder(config):
         fitted = round(fold_tokens / _FOLD_TOKENS_PER_STEP)
         steps = steps or min(max(fitted, _MIN_FOLD_STEPS), _MAX_FOLD_STEPS)
         limits["epochs"] = _FOLD_EPOCHS
@@ -90,11 +94,14 @@ def with_steps(config: Config, steps: int | None, fold_tokens: int | None = None
     return config
 
 
-def plan_student(nlp: Language, pseudo_tokens: int, gold_tokens: int, steps: int | None) -> Plan:
+def plan_student(
+    nlp: Language, pseudo_tokens: int, gold_tokens: int, steps: int | None, *, refit: bool = False
+) -> Plan:
     """Plan training on gold mixed with a teacher's labels, and set the config's schedule to match.
 
     The preset's limits hold, except that every pseudo-labelled token is read at least once. Gold
-    is read as often as it would be alone, up to half of all that is read.
+    is read as often as it would be alone, up to half of all that is read. A `refit`, of a student
+    that is trained already, gets a share of those steps at a lower rate.
     """
     limits = nlp.config["initialize"]["after_init"]
     tokens, batch_words = pseudo_tokens + gold_tokens, limits["batch_words"]
@@ -104,9 +111,13 @@ def plan_student(nlp: Language, pseudo_tokens: int, gold_tokens: int, steps: int
     if steps is None:
         steps = min(max(math.ceil(all_epochs / size), limits["min_steps"]), limits["max_steps"])
         steps = max(steps, math.ceil((tokens + min(pseudo_tokens, gold_epochs)) / size))
+    gold_share = max(gold_tokens / tokens, min(0.5, gold_epochs / (steps * size)))
+    if refit:
+        steps, gold_share = math.ceil(_REFIT_STEPS * steps), min(0.5, _REFIT_GOLD * gold_share)
+        nlp.config["training"]["optimizer"]["learn_rate"]["peak_rate"] *= _REFIT_RATE
     nlp.config["training"]["max_steps"] = steps
-    _fit_schedule(nlp, steps, size / batch_words)
-    return Plan(steps, size, max(gold_tokens / tokens, min(0.5, gold_epochs / (steps * size))))
+    _fit_schedule(nlp, steps, 1 if refit else size / batch_words)
+    return Plan(steps, size, gold_share)
 
 
 def _batch_size(nlp: Language, wanted: float, batch_words: int, device: str) -> int:

@@ -15,6 +15,7 @@ from ..runtime.errors import InputError
 from ..runtime.text.tokenizers import UNSPACED_LANGUAGES
 from ..training.regularizers import Regularizers
 from .config_text import quoted
+from .encoders import choose_encoder
 
 if TYPE_CHECKING:  # It imports torch.
     from .source import Source
@@ -25,6 +26,7 @@ _PIPELINES = {
     "default": ["crf_ner"],
     "vectors": ["crf_ner"],
     "pretrained": ["crf_ner"],
+    "encoder": ["crf_ner"],
     "transformer": ["transformer", "crf_ner"],
     "spans": ["crf_spans"],
     "segmenter": ["crf_segmenter"],
@@ -47,16 +49,20 @@ def render_config(
     *,
     source: "Source | None" = None,
     spans_key: str | None = None,
+    encoder: str | Path | None = None,
 ) -> str:
     """With `source`, training goes on from that pipeline's components.
 
-    With `spans_key`, the preset's recogniser is `crf_spans`.
+    With `spans_key`, the preset's recogniser is `crf_spans`. `encoder` is the Hugging Face
+    model of the encoder preset.
     """
     check_language(lang)
     if spans_key is not None and not SPANS_KEY.fullmatch(spans_key):
         raise InputError("`spans_key=...` takes a name of letters, digits, _ and -.")
     if spans_key is not None and preset == "segmenter":
         raise InputError("the segmenter finds no spans. Leave out `spans_key=...`.")
+    if encoder is not None and preset != "encoder":
+        raise InputError('`encoder=...` is for `preset="encoder"`.')
     if source is not None:
         pipeline, spans_key = source.pipeline, source.spans_key
     else:
@@ -67,6 +73,7 @@ def render_config(
         text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True
     )
     vectors = _VECTORS.get(lang) if preset == "vectors" else None
+    encoder, revision = choose_encoder(lang, encoder) if preset == "encoder" else ("", None)
     return template.render(
         lang=lang,
         preset=preset,
@@ -78,21 +85,29 @@ def render_config(
         pipeline=pipeline,
         spans_key=spans_key,
         vectors=source.name if source and source.has_vectors else vectors,
+        encoder=encoder,
+        revision=revision,
         transformer=_TRANSFORMERS.get(lang, "xlm-roberta-base"),
     )
 
 
-def preset_config(lang: str, preset: str, spans_key: str | None = None) -> Config:
+def preset_config(
+    lang: str, preset: str, spans_key: str | None = None, *, encoder: str | Path | None = None
+) -> Config:
     """For a recogniser that is about to be trained."""
     if preset not in _RECOGNISERS:
         raise InputError(f"`preset=...` must be one of {', '.join(_RECOGNISERS)}, got {preset}.")
-    config = load_config_from_str(render_config(lang, preset, spans_key=spans_key))
+    config = load_config_from_str(render_config(lang, preset, spans_key=spans_key, encoder=encoder))
     _check_needs(lang, preset, config["paths"]["vectors"])
     return config
 
 
 def _check_needs(lang: str, preset: str, vectors: str | None) -> None:
     """What must be installed to train it. spaCy's own errors do not say."""
+    if preset == "encoder":
+        from ..model.frozen.checkpoint import check_installed  # It imports torch.
+
+        check_installed()
     if preset == "transformer" and not find_spec("spacy_transformers"):
         raise InputError('`preset="transformer"` needs: pip install spacy-transformers')
     if preset == "vectors" and not vectors:
@@ -104,7 +119,10 @@ def _check_needs(lang: str, preset: str, vectors: str | None) -> None:
 def _regularizers(preset: str) -> dict[str, float]:
     """The regularizers that have an effect in this preset, with their defaults."""
     defaults = Regularizers(word_dropout=_WORD_DROPOUT.get(preset, 1.0))._asdict()
+    if preset == "encoder":
+        defaults.update(join_docs=0, warm_up_steps=0)
     only = {
+        "encoder": ["margin", "join_docs", "warm_up_steps"],
         "transformer": ["margin"],
         "segmenter": ["word_dropout", "join_docs", "next_word_weight"],
     }

@@ -116,6 +116,8 @@ def _without_local_paths(config: Config) -> Config:
             for setting in _PRETRAINED_SETTINGS:
                 if _is_local_path(model.get(setting)):
                     config["components"][name]["model"][setting] = "a-local-folder"
+            if _is_local_path(model.get("tok2vec", {}).get("name")):
+                config["components"][name]["model"]["tok2vec"]["name"] = "a-local-folder"
     initialize = config.get("initialize", {})
     if (initialize.get("before_init") or {}).get("@callbacks") == "spacy.copy_from_base_model.v1":
         initialize["before_init"] = None

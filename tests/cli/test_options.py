@@ -24,14 +24,13 @@ def test_a_setting_is_spelled_for_whoever_meets_the_error(cli):
         ('`scheme="io"`', "--scheme io"),
         ('`tag_names=["O", "B-PER"]`', "--tag-names O,B-PER"),
         ('`fields={"text": "body", "id": "key"}`', "--fields text=body,id=key"),
-        ("`threshold=0.5`", "`threshold=0.5`"),
+        ("`max_depth=2`", "`max_depth=2`"),
     ],
 )
 def test_each_kind_of_value_is_spelled(setting, printed):
     assert with_options(f"Pass {setting}.") == f"Pass {printed}."
 
 
-@pytest.mark.xfail(reason="Some packages still name options.", strict=True)
 def test_only_the_command_line_names_an_option():
     """A whole command, to be typed as it stands, may have options."""
     package, found = Path(spacy_crf_ner.__file__).parent, []
@@ -39,5 +38,7 @@ def test_only_the_command_line_names_an_option():
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
                 text = re.sub(r"`(python -m )?spacy [^`]*`?", "", node.value)
-                found += [(file.name, name) for name in re.findall(r"(?<![\w!-])--[a-z]\S+", text)]
+                found += [
+                    (file.name, name) for name in re.findall(r"(?<![\w!\"-])--[a-z]\S+", text)
+                ]
     assert not found

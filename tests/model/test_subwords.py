@@ -52,7 +52,7 @@ def test_a_word_is_the_sum_of_its_longest_pieces_in_any_case(tmp_path, vocabular
 
 def test_with_no_hub_it_names_the_way_round(monkeypatch, tmp_path):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(InputError, match=r"not in the Hugging Face cache.*subwords FOLDER"):
+    with pytest.raises(InputError, match=r"not in the Hugging Face cache.*model's `subwords`"):
         make_subword_table("example/not-cached")
 
 

@@ -26,6 +26,7 @@ def copy(nlp, **config):
 
 
 def loss(nlp, example):
+    nlp.get_pipe("crf_spans").regularizers = toy.NO_REGULARIZERS
     return nlp.update([example], sgd=False)["crf_spans"]
 
 

@@ -24,7 +24,7 @@ class BiLstm(nn.Module):
         super().__init__()
         self.directions = nn.ModuleList(nn.LSTM(input_width, hidden_width) for _ in range(2))
         for lstm in self.directions:
-            lstm.weight_ih_l0.data *= _INPUT_WEIGHT_GAIN  # type: ignore[operator]
+            lstm.get_parameter("weight_ih_l0").data *= _INPUT_WEIGHT_GAIN
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A copy's weights are no longer one block, which cuDNN needs.

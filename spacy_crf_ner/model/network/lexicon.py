@@ -27,10 +27,17 @@ class LexiconEmbedding(nn.Module):
         return self._is_fixed or len(self.known) >= _MAX_KEYS
 
     @torch.no_grad()
-    def fix(self, keys: np.ndarray, counts: np.ndarray) -> None:
-        """Start again with these keys, the commonest first, and take in no others."""
-        self.weight = nn.Parameter(self.weight.new_zeros(len(keys) + 1, self.weight.size(1)))
-        self.weight[1:].normal_(std=_INITIAL_SCALE)
+    def fix(self, keys: np.ndarray, counts: np.ndarray, *, keep_weights: bool = False) -> None:
+        """Have just these keys, the commonest first, and take in no others.
+
+        With `keep_weights`, a key keeps its row, and a new one starts as the unknown word.
+        """
+        if keep_weights:
+            rows = torch.from_numpy(np.append(UNKNOWN, self.known.rows(keys)))
+            self.weight = nn.Parameter(self.weight[rows])
+        else:
+            self.weight = nn.Parameter(self.weight.new_zeros(len(keys) + 1, self.weight.size(1)))
+            self.weight[1:].normal_(std=_INITIAL_SCALE)
         self.known, self._counts, self._is_fixed = Lexicon(keys), np.append(0, counts), True
 
     @torch.no_grad()

@@ -16,7 +16,7 @@ from .held_out import HeldOutModel
 from .leakage import without_near_duplicates
 from .models import Models
 from .run_log import RunLog
-from .splits import Split, Splits
+from .splits import SMALL_TOKENS, Split, Splits
 
 
 def assess(models: Models, splits: Splits, log: RunLog) -> tuple[dict[str, Any], str | None]:
@@ -27,6 +27,8 @@ def assess(models: Models, splits: Splits, log: RunLog) -> tuple[dict[str, Any],
     """
     nlp, spans_key = models.final, find_recogniser(models.final).spans_key
     calibration = _calibrate(models, splits, log)
+    if models.teachers:
+        _calibrate(models.teachers, splits, RunLog(lambda line: None))
     scored = _scored_models(models, splits)
     share = _mean_training(scored, count_tokens) / count_tokens(splits.final) if splits.final else 1
     sample = held_out.pooled_sample(scored, spans_key, share)
@@ -67,6 +69,7 @@ def assess(models: Models, splits: Splits, log: RunLog) -> tuple[dict[str, Any],
         "documents": {
             name: len(getattr(splits, name)) for name in ("train", "dev", "test", "final")
         },
+        "has_few_labels": count_tokens(splits.final) <= SMALL_TOKENS,
         "folds": len(models.folds),
         "calibration": calibration,
         "likely_label_errors": len(label_errors) if models.folds else None,
@@ -113,6 +116,10 @@ def _teacher_results(models: Models, sample: analysis.Sample) -> dict[str, Any] 
             for predicted, reference in zip(predictions, gold, strict=True)
         ]
         score = as_json(_total(sample._replace(examples=examples)))
+        if models.teachers:
+            meta = models.teachers.final.meta
+            meta["performance"] = performance(sample._replace(examples=examples), also_as="ents")
+            meta["performance_split"] = models.final.meta["performance_split"]
     return {
         "score": score,
         "tokens_per_second": models.student.teacher_speed,

@@ -27,12 +27,13 @@ class Folder:
         self.path, self.steps = path, Steps(path / ".steps")
         self.model, self.corpus, self.config = path / "model", path / "corpus", path / "config.cfg"
         self.report, self.scores = path / "report.html", path / "scores.json"
+        self.teacher: Path | None = None  # Set if the run trains its own.
         chosen_answers = settings.teacher and settings.teacher.answers
         self.answers = chosen_answers or self.steps.path / "answers"
 
     def check(self) -> None:
         """Refuse, before any training, what saving the results would refuse."""
-        results = [self.model, self.report, self.scores]
+        results = [self.model, self.report, self.scores, *filter(None, [self.teacher])]
         if self._settings.split_gold:
             results += [self.corpus, self.config]
         elif self.scores.exists() and self.corpus.exists():

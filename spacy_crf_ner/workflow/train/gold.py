@@ -43,7 +43,8 @@ def read_gold(settings: Settings, nlp: Language, spans_key: str | None, log: Run
             log.caveat(f"{path} marks almost no word as O, so it cannot show a false entity.")
     if gold.data:
         docs = [text.doc for text in gold.data]
-        for title, advice, cases in check_data(nlp, docs, None, spans_key).findings:
+        places = [text.place for text in gold.data]
+        for title, advice, cases in check_data(nlp, docs, None, spans_key, places=places).findings:
             if cases:
                 log(f"{title}: {len(cases)}, such as {cases[0]}. {advice}")
     return gold

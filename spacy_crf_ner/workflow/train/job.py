@@ -16,9 +16,11 @@ from spacy.util import load_config, registry
 from thinc.api import Config
 
 from ...model.devices import use_gpu
+from ...model.frozen.layer import encoders_by_reference
 from ...outputs import output_folder
 from ...runtime.errors import InputError
 from ..config_text import config_bytes, set_text
+from ..encoders import prepare_encoder
 from ..saving import save_pipeline
 from ..workers import run_tasks
 from .folder import docbin_bytes, training_bytes, with_paths
@@ -33,7 +35,7 @@ def prepare_job(
     steps: Steps,
     config: Config,
     texts: list[Text],
-    *settings: object,
+    *,
     labels: Collection[str] = (),
 ) -> Path:
     """Write a job's step. Its dev data is empty, since the last weights are the ones kept.
@@ -46,7 +48,8 @@ def prepare_job(
         "train.spacy": training_bytes(texts),
         "dev.spacy": docbin_bytes([]),
     }
-    return steps.add(files, *settings)
+    encoder = prepare_encoder(config, log=lambda line: None)
+    return steps.add(files, encoder and encoder.digest)
 
 
 def run_jobs(
@@ -81,7 +84,7 @@ def run_job(step: Path, gpu_id: int, on_progress: Callable[[Path, float], None])
     nlp.config["training"]["logger"] = config["training"]["logger"]
     nlp.config["initialize"]["components"] = config["initialize"]["components"]
     del nlp.meta["performance"]
-    with output_folder(step / "model", force=False) as draft:
+    with output_folder(step / "model", force=False) as draft, encoders_by_reference(nlp):
         save_pipeline(nlp, draft)
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from spacy.language import Language
 from thinc.api import Config
 
 from ...pipeline.loading import load_pipeline
+from ..encoders import has_frozen_encoder
 from .distillation.distiller import Distiller, StudentRun
 from .distillation.labels import gold_labels, mask_other_labels
 from .gold import Text, labels_of
@@ -32,6 +34,7 @@ class Models(NamedTuple):
     student: StudentRun | None = None  # how the scored model was distilled, if it was
     # A teacher's labels for text that `held_out` has not seen, to calibrate on if no gold can.
     pseudo_dev: Sequence[Text] = ()
+    teachers: "Models | None" = None  # if the run trained them itself
 
 
 def train_on_gold(
@@ -50,7 +53,9 @@ def train_on_gold(
     group_jobs = [[prepare(split.train) for split in group] for group in groups]
     jobs = list(dict.fromkeys([final, held_out, *chain(*group_jobs)]))
     log.begin(f"Training {len(jobs)} models" if len(jobs) > 1 else "Training")
-    run_jobs(jobs, workers=settings.workers, gpu_id=settings.gpu_id, log=log)
+    # One process encodes each text once for all the models, on every core.
+    workers = 1 if has_frozen_encoder(config) else settings.workers
+    run_jobs(jobs, workers=workers, gpu_id=settings.gpu_id, log=log)
 
     folds, *curve = (
         [
@@ -70,15 +75,16 @@ def train_students(
     log.begin("Distilling")
     train = partial(distiller.train_student, spans_key=spans_key, log=log)
     scored = splits.scored[0].scored
-    distiller.prepare_language_model(splits, spans_key, log)
+    distiller.prepare(splits, spans_key, log)
     held_out = final = train(splits.train, dev=splits.dev, test=splits.test, scored=scored)
     if splits.refits:
-        log(f"Once more, for the final model, with all {len(splits.final):,} documents")
+        log(f"Training on, for the final model, with all {len(splits.final):,} documents")
         final = train(
             splits.final,
             dev=splits.dev if splits.dev_is_given else [],
             test=splits.test if splits.test_is_given else [],
             scored=scored if splits.scores_final_model else [],
+            start_from=held_out,
         )
 
     judges = [text.doc for text in splits.dev + splits.test]
@@ -89,10 +95,15 @@ def train_students(
             f"Not scored, since only the teacher has them: {', '.join(others)}. "
             "`spacy crf-ner distil` can rename or drop a teacher's labels."
         )
-    nlp = load_pipeline(final.step / "model", settings.gpu_id)
-    return Models(
-        nlp,
-        load_pipeline(held_out.step / "model", settings.gpu_id) if splits.refits else nlp,
+
+    def load(final_path: Path, held_out_path: Path) -> Models:
+        nlp = load_pipeline(final_path, settings.gpu_id)
+        return Models(nlp, load_pipeline(held_out_path, settings.gpu_id) if splits.refits else nlp)
+
+    return load(final.step / "model", held_out.step / "model")._replace(
+        teachers=load(final.teacher, held_out.teacher)
+        if final.teacher and held_out.teacher
+        else None,
         student=final if splits.scores_final_model else held_out,
         # A term list's labels are incomplete: calibration would count each new name as a mistake.
         pseudo_dev=held_out.held_out if held_out.labels_are_complete else [],

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from ...outputs import locked, output_entries
 from ...runtime.errors import InputError
 from ...teachers import LanguageModelOptions
 from ...teachers.language_model import find_language_model
+from ..encoders import choose_encoder, has_frozen_encoder, prepare_encoder
 from ..export import check_name, export
 from ..plan import with_steps
 from ..presets import preset_config
@@ -36,6 +38,7 @@ class Training(NamedTuple):
     wheel: Path | None  # None for a model that a wheel cannot hold
     package: str  # the name that the wheel loads by
     scores: dict[str, Any]  # as in scores.json
+    teacher: Path | None  # the pipeline that taught the model, if the run trained it
 
 
 def train(
@@ -47,7 +50,10 @@ def train(
     test: str | Path | None = None,
     folds: int | None = None,
     preset: str = "default",
+    encoder: str | Path | None = None,
+    spans_key: str | None = None,
     text: str | Path | None = None,
+    raw_words: int | None = None,
     teacher: str | Path | None = None,
     base_url: str | None = None,
     labels: Sequence[str] | Mapping[str, str] | None = None,
@@ -66,16 +72,22 @@ def train(
     language_model = LanguageModelOptions(base_url, labels, concurrency)
     find_language_model(teacher or "", lang, language_model)  # Refuses options that nothing uses.
     setup = None
-    if text and teacher:
+    if text:
         setup = TeacherSetup(
-            name=str(teacher),
+            name=str(teacher or choose_encoder(lang, encoder)[0]),
+            is_encoder=not teacher,
+            raw_words=raw_words,
             text=Path(text),
             text_key=text_key,
             document_per=document_per,
             language_model=language_model,
         )
-    elif text or teacher:
-        raise InputError("`text=...` and `teacher=...` go together: the teacher labels that text.")
+        if not teacher:  # The encoder is the teacher's, and the student is a fast model.
+            preset, encoder = "default" if preset == "encoder" else preset, None
+    elif teacher or raw_words:
+        raise InputError("a teacher needs raw text to label. Give it as `text=...`.")
+    elif encoder and preset == "default":
+        preset = "encoder"
     settings = Settings(
         output=Path(output),
         lang=lang,
@@ -87,6 +99,8 @@ def train(
         folds=folds,
         curve=curve,
         preset=preset,
+        encoder=encoder,
+        spans_key=spans_key,
         steps=steps,
         name=name,
         workers=workers,
@@ -102,13 +116,14 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
     folder.check()
     name = check_name(_name_after(folder.path) if settings.name is None else settings.name)
     use_gpu(settings.gpu_id)
-    config = preset_config(settings.lang, settings.preset, settings.spans_key)
+    make_config = partial(preset_config, settings.lang, settings.preset, encoder=settings.encoder)
+    config = make_config(settings.spans_key)
     spans_key = config["components"].get("crf_spans", {}).get("spans_key")
 
     log.begin("Reading and checking")
     distiller = settings.teacher and Distiller(settings, settings.teacher, folder)
     if distiller and not spans_key and (spans_key := distiller.teacher_spans_key()):
-        config = preset_config(settings.lang, settings.preset, spans_key)
+        config = make_config(spans_key)
     gold = read_gold(settings, blank_pipeline(settings.lang), spans_key, log)
 
     log.begin("Splitting")
@@ -122,6 +137,7 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
     log(f"The score will be from {splits.describe_score()}.")
     if distiller and not distiller.encoder and splits.held_out:
         log.caveat("If the teacher was made from these documents, the score is too high.")
+    prepare_encoder(config, log)
 
     with locked(folder.path):
         folder.check()  # Again, since another run may have finished meanwhile.
@@ -141,6 +157,9 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
         with output_entries(folder.path, force=settings.force, last=folder.scores.name) as staging:
             if settings.split_gold:
                 folder.write_corpus(staging, config, splits)
+            if models.teachers and folder.teacher:
+                models.teachers.final.meta["name"] = f"{name}_teacher"
+                save_pipeline(models.teachers.final, staging / folder.teacher.name)
             result = _save(models.final, folder, staging, scores, page, log)
         if settings.force:
             folder.steps.remove_unused(keep=[folder.answers])
@@ -162,14 +181,16 @@ def _save(
     """Write the results in `staging`. The returned paths are where they will be in `folder`."""
     model = staging.absolute() / folder.model.name
     save_pipeline(nlp, model)
+    wheel = None
     try:
-        wheel = folder.path / export(model, staging, name=nlp.meta["name"]).name
+        if not has_frozen_encoder(nlp.config):  # No wheel can hold it, as the docs and advice say.
+            wheel = folder.path / export(model, staging, name=nlp.meta["name"]).name
     except InputError as error:
-        wheel = None
         log(f"No wheel. {error}".replace(str(model), str(folder.model)))
     scores["wheel"] = wheel and wheel.name
     for path, content in ((folder.report, page), (folder.scores, json.dumps(scores, indent=2))):
         if content:
             (staging / path.name).write_text(content + "\n", "utf-8", errors="backslashreplace")
     package = f"{nlp.lang}_{nlp.meta['name']}"
-    return Training(folder.model, folder.report if page else None, wheel, package, scores)
+    report = folder.report if page else None
+    return Training(folder.model, report, wheel, package, scores, folder.teacher)

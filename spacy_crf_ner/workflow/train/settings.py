@@ -17,6 +17,9 @@ class TeacherSetup:
 
     name: str
     text: Path
+    # Whether `name` is known to be a plain encoder, which the run first trains on the gold.
+    is_encoder: bool = False
+    raw_words: int | None = None  # how many of the text's words such a teacher labels
     text_key: str = "text"
     document_per: DocumentPer | None = None
     exclude: Collection[str] = ()
@@ -44,6 +47,7 @@ class Settings:
     folds: int | None = None
     curve: bool = False
     preset: str
+    encoder: str | Path | None = None  # of the encoder preset
     spans_key: str | None = None
     steps: int | None
     name: str | None
@@ -59,6 +63,8 @@ class Settings:
         if any(number is not None and number < 1 for number in (self.steps, self.workers)):
             raise InputError("`steps=...` and `workers=...` must be at least 1.")
         if self.teacher:
+            if self.teacher.raw_words is not None and self.teacher.raw_words < 1:
+                raise InputError("`raw_words=...` must be at least 1.")
             check_coverage(self.teacher.coverage)
             check_workers(self.teacher.workers, self.gpu_id, self.teacher.scheduler)
             if self.folds or self.curve:

@@ -90,10 +90,11 @@ def test_it_cuts_the_kinds_of_word_that_gold_has_edges_in(marked, words, tmp_pat
 
 
 def test_no_pattern_has_a_possessive_group():
-    """Python 3.11.0 to 3.11.4 match them wrongly."""
+    """In Python 3.11.0 to 3.11.4, `re` matches them wrongly. The library `regex` does not."""
     for file in Path(spacy_crf_ner.__file__).parent.rglob("*.py"):
         code = re.sub(r"`[^`\n]*`", "", file.read_text("utf-8"))
-        assert not re.search(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", code), file
+        if re.search(r"(?m)^import re$", code):
+            assert not re.search(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", code), file
 
 
 def test_characters_keep_markup_and_combining_marks_whole():

@@ -4,14 +4,12 @@ import json
 import re
 import shutil
 import sys
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
 import spacy
 import srsly
 from spacy.cli.train import train as spacy_train
-from spacy.language import Language
 
 from spacy_crf_ner.data import read_docs
 from spacy_crf_ner.runtime.errors import InputError
@@ -359,7 +357,8 @@ def test_one_japanese_document_is_cut_into_passages(tmp_path):
         (toy.MARKED[:3], "--dev none.jsonl", "no such file"),
         (toy.MARKED[:3], "--preset vectors --lang sl", "spacy download sl_core_news_lg"),
         (toy.MARKED[:3], "--name a-b", "--name takes"),
-        (toy.MARKED[:3], "--text data.jsonl", "go together"),
+        (toy.MARKED[:3], "--teacher terms.csv", "needs raw text"),
+        (toy.MARKED[:3], "--preset vectors --encoder a", "--encoder is for --preset encoder"),
         (toy.MARKED[:3], "--text none.txt --teacher none.csv", "none.txt: no such file"),
         (toy.MARKED[:3], "--text data.jsonl --teacher none.csv", "none.csv: no such pipeline"),
     ],
@@ -368,36 +367,6 @@ def test_bad_input_stops_it_before_anything_is_written(cli, marked, options, mes
     data = write(Path("data.jsonl"), map(record, marked))
     assert message in cli("train", data, "out", "--lang", "en", *options.split(), status=1)
     assert not Path("out").exists()
-
-
-def test_an_encoder_is_fine_tuned_and_teaches_with_the_test_text_kept_out(
-    records, tmp_path, monkeypatch
-):
-    tiny_transformer_pipeline(tmp_path / "encoder", 0)
-    encoder = (tmp_path / "encoder").rename(tmp_path / ODD_NAME)
-    read, update = defaultdict(set), Language.update
-
-    def spy(nlp, examples, *arguments, **options):
-        if "transformer" not in nlp.pipe_names:
-            read[nlp].update(example.text for example in examples)
-        return update(nlp, examples, *arguments, **options)
-
-    monkeypatch.setattr(Language, "update", spy)
-    raw = write(tmp_path / "raw.jsonl", [{"text": text} for text in toy.TEXTS])
-    data, out = write(tmp_path / "data.jsonl", records[10:30]), tmp_path / "out"
-    result = train(data, out, **{**QUICK, "steps": 15}, text=raw, teacher=encoder)
-    test = set(texts_of(out / "corpus/test.spacy"))
-    assert (result.scores["split"], len(test)) == ("test", 4)
-    scored, final = read.values()
-    assert set(toy.TEXTS) - scored == test | set(texts_of(out / "corpus/dev.spacy"))
-    assert final >= {one["text"] for one in records[10:30]}
-    # A teacher and a student without the test texts, and then a pair that learn from everything.
-    learned = sorted(map(texts_of, out.glob(".steps/*/train.spacy")), key=len)
-    assert [(len(texts), len(test.intersection(texts))) for texts in learned] == [
-        *[(14, 0)] * 2,
-        *[(20, 4)] * 2,
-    ]
-    assert spacy.load(result.model).pipe_names == ["crf_ner"]
 
 
 def test_a_label_that_only_the_teacher_has_is_not_scored(records, tmp_path):

@@ -14,7 +14,7 @@ from ....languages import blank_pipeline
 from ....outputs import output_folder
 from ....runtime.annotation.entities import entities_of
 from ....runtime.errors import InputError
-from ....teachers import find_teacher
+from ....teachers import encoder_revision, find_teacher
 from ....teachers.failures import mask_unlabelled
 from ....teachers.language_model import find_language_model
 from ...annotate.run import Summary
@@ -26,8 +26,8 @@ from ..gold import Text
 from ..run_log import RunLog
 from ..settings import Settings, TeacherSetup
 from ..splits import Splits
+from .encoder_teacher import STUDENT_EPOCHS, EncoderTeacher
 from .examples import character_doc, example_maker
-from .fine_tuning import find_encoder
 from .labels import (
     LabelMap,
     gold_labels,
@@ -47,6 +47,7 @@ _TERM_LIST_COVERAGE = 0.5
 
 class StudentRun(NamedTuple):
     step: Path  # its `model` is the student
+    teacher: Path | None  # if the run trained it
     teacher_labels: set[str]  # after renaming
     teacher_speed: float  # tokens a second
     teacher_predictions: list[Doc]  # for each gold text that the student will be scored on
@@ -65,8 +66,13 @@ class Distiller:
         self._language_model = find_language_model(setup.name, settings.lang, setup.language_model)
         self.raw_text = RawText.scan(setup, outside=folder.answers)
         # Built only so that a missing download shows now.
-        Student(settings.lang, settings.preset, settings.gpu_id, settings.spans_key)
-        self.encoder = find_encoder(setup.name)
+        Student(settings, settings.spans_key)
+        self._pass_setup, self.encoder = setup, None
+        if setup.is_encoder or (not self._language_model and encoder_revision(setup.name)):
+            self.encoder = EncoderTeacher(settings, setup, folder)
+            folder.teacher = folder.path / "teacher"
+        elif setup.raw_words:
+            raise InputError("`raw_words=...` is for an encoder. This teacher reads all the text.")
         self._profile = None if self.encoder else self._teacher_run(setup.name).profile()
 
     def teacher_spans_key(self) -> str | None:
@@ -81,8 +87,11 @@ class Distiller:
         in_gold = {name for file in files for doc in read_docs(file, vocab) for name in doc.spans}
         return key if SPANS_KEY.fullmatch(key) and (key in in_gold or "sc" not in in_gold) else "sc"
 
-    def prepare_language_model(self, splits: Splits, spans_key: str | None, log: RunLog) -> None:
-        """Fix its prompt for all the run's students, so that the text is paid for once."""
+    def prepare(self, splits: Splits, spans_key: str | None, log: RunLog) -> None:
+        """Fix what the teacher reads for all the run's students, so that it is paid for once."""
+        if self.encoder:
+            self._pass_setup = self.encoder.choose_text(splits, spans_key, log)
+            self.raw_text = RawText.scan(self._pass_setup, outside=self._folder.model)
         if self._language_model is None:
             return
         setup, scored = self._setup, splits.scored[0].scored
@@ -109,12 +118,14 @@ class Distiller:
         scored: list[Text],
         spans_key: str | None,
         log: RunLog,
+        start_from: StudentRun | None = None,
     ) -> StudentRun:
-        """The student learns no text of `dev` or `test`. The teacher also predicts `scored`."""
-        settings, name = self._settings, self._setup.name
-        if self.encoder:
-            name = self.encoder.fine_tune(settings, self._folder.steps, gold, spans_key, log)
-        teacher = self._teacher_run(name)
+        """The student learns no text of `dev` or `test`. The teacher also predicts `scored`.
+
+        With `start_from`, that student is trained on, which is far quicker than starting again.
+        """
+        own_teacher = self.encoder.train(gold, spans_key, log) if self.encoder else None
+        teacher = self._teacher_run(str(own_teacher or self._setup.name))
         profile = teacher.profile()
         coverage = self._coverage(profile, spans_key, log)
         annotated = gold_labels([text.doc for text in gold + dev], spans_key)
@@ -145,12 +156,12 @@ class Distiller:
         teacher.unload()
 
         # The student's data. Its gold is read back from the step, since masking changes the Docs.
-        student = Student(settings.lang, settings.preset, settings.gpu_id, spans_key)
+        earlier = start_from and start_from.step
+        student = Student(self._settings, spans_key, earlier and earlier / "model")
         vocab = student.nlp.vocab
         excluded = [*(text.doc.text for text in dev + test), *self._setup.exclude]
-        step = self._add_step(
-            gold, teacher.key, summary.failures, spans_key, sorted(annotated), bool(dev), excluded
-        )
+        inputs = teacher.key, summary.failures, spans_key, sorted(annotated), bool(dev), excluded
+        step = self._add_step(gold, *inputs, earlier and earlier.name)
         gold_docs = list(read_docs(step / "train.spacy", vocab))
         labels = self._label_map.rename(found) | gold_labels(gold_docs, spans_key)
         # A flat teacher says nothing about the labels that the gold nests inside its entities.
@@ -182,15 +193,17 @@ class Distiller:
                 labels=labels,
                 coverage=coverage,
                 from_terms=profile.only_terms,
-                steps=settings.steps,
+                epochs=STUDENT_EPOCHS if self.encoder else None,
                 log=log,
             )
             with output_folder(step / "model", force=False) as draft:
                 save_pipeline(student.nlp, draft)
         return StudentRun(
             step,
+            own_teacher,
             teacher_labels,
-            teacher.profile().tokens_a_second,  # A language model's is known only now.
+            # A language model's speed is known only now, and an encoder's second pass is cached.
+            start_from.teacher_speed if start_from else teacher.profile().tokens_a_second,
             [character_doc(vocab, labelled, spans_key) for labelled in predictions],
             teacher.missed_texts,
             held_out,
@@ -201,14 +214,15 @@ class Distiller:
         """The student's step, which is reused only with the same gold, `inputs` and options."""
         settings, setup = self._settings, self._setup
         content = training_bytes(gold) if settings.split_gold else docbin_bytes(gold)
-        options = settings.lang, settings.preset, settings.steps
+        options = settings.lang, settings.preset, str(settings.encoder), settings.steps
         label_options = setup.map, sorted(setup.drop), setup.coverage
         return self._folder.steps.add({"train.spacy": content}, inputs, options, label_options)
 
     def _teacher_run(self, name: str) -> TeacherRun:
         lang, gpu_id = self._settings.lang, self._settings.gpu_id
         teacher = self._language_model or find_teacher(name, lang, gpu_id)
-        return TeacherRun(teacher, self.raw_text, self._setup, self._folder.answers, lang, gpu_id)
+        setup, answers = self._pass_setup, self._folder.answers
+        return TeacherRun(teacher, self.raw_text, setup, answers, lang, gpu_id)
 
     def _coverage(self, profile: Profile, spans_key: str | None, log: RunLog) -> float | None:
         """The share of the entities that the teacher marks, or None if it marks them all."""

@@ -103,6 +103,13 @@ class PseudoLabels:
         return bounds
 
 
+def cut_into_passages(text: str) -> list[str]:
+    """As a student reads it: whole if it is short, and otherwise cut between sentences."""
+    sentences = list(_SENTENCE.finditer(text))
+    runs = filter(None, _in_passages(sentences))
+    return [text[sentences[run[0]].start() : sentences[run[-1]].end()] for run in runs]
+
+
 def _in_passages(sentences: list[re.Match[str]]) -> Iterator[range]:
     first = 0
     for index, sentence in enumerate(sentences):

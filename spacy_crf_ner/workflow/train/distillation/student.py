@@ -7,6 +7,7 @@ and keep every string of it in memory.
 import random
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import chain, count
+from pathlib import Path
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -18,7 +19,7 @@ from tqdm import trange
 from ....model.devices import use_gpu
 from ....model.wrapper import shim_of
 from ....pipeline.inference import batched, make_example
-from ....pipeline.loading import find_recogniser
+from ....pipeline.loading import find_recogniser, load_pipeline
 from ....pipeline.ner import CrfNer
 from ....runtime.errors import InputError
 from ....teachers.pseudo_labels import LabelledText
@@ -26,6 +27,7 @@ from ....training.word_counts import WordCounts
 from ...annotate.stream_runner import BoundedVocab
 from ...plan import plan_student
 from ...presets import preset_config
+from ..settings import Settings
 from .pseudo_labels import PseudoLabels
 
 # `initialize` sees the gold, and this much of the pseudo-labelled text.
@@ -36,15 +38,25 @@ _EXACT_SHARE = 0.1
 
 
 class Student:
-    def __init__(self, lang: str, preset: str, gpu_id: int, spans_key: str | None = None) -> None:
-        """Initializes the pipeline, so that a missing download raises here."""
-        config = preset_config(lang, preset, spans_key)
+    def __init__(
+        self, settings: Settings, spans_key: str | None, trained: Path | None = None
+    ) -> None:
+        """Initializes the pipeline, so that a missing download raises here.
+
+        `trained` is the folder of an earlier student of the same settings, to go on from.
+        """
+        preset, gpu_id = settings.preset, settings.gpu_id
+        config = preset_config(settings.lang, preset, spans_key, encoder=settings.encoder)
+        self._steps, self._is_trained = settings.steps, trained is not None
         try:
             if gpu_id >= 0:
                 use_gpu(gpu_id)
                 set_gpu_allocator(config["system"]["gpu_allocator"])
-            self.nlp = load_model_from_config(config, auto_fill=True)
-            self.nlp.initialize()
+            if trained is None:
+                self.nlp = load_model_from_config(config, auto_fill=True)
+                self.nlp.initialize()
+            else:
+                self.nlp = load_pipeline(trained, gpu_id)
         except InputError:
             raise
         except (ValueError, OSError, ImportError) as error:
@@ -60,7 +72,7 @@ class Student:
         labels: Collection[str],
         coverage: float | None,
         from_terms: bool,
-        steps: int | None,
+        epochs: float | None,
         log: Callable[[str], None],
     ) -> None:
         """Keeps the last step's weights, so no dev data takes part in choosing them."""
@@ -76,11 +88,14 @@ class Student:
             nlp.get_pipe_config(self._pipe.name)["coverage"] = coverage
         for label in sorted(labels):
             self._pipe.add_label(label)
-        self._initialize([*gold_examples, *_take(one_pass(), _INITIAL_TOKENS)])
+        if not self._is_trained:
+            self._initialize([*gold_examples, *_take(one_pass(), _INITIAL_TOKENS)])
         vocab = BoundedVocab(nlp)
         pseudo_tokens = self._fix_lexicon(pseudo_labels, gold_examples, vocab)
         gold_tokens = sum(map(len, gold_examples))
-        plan = plan_student(nlp, pseudo_tokens, gold_tokens, steps)
+        if epochs:
+            nlp.config["initialize"]["after_init"]["epochs"] = epochs
+        plan = plan_student(nlp, pseudo_tokens, gold_tokens, self._steps, refit=self._is_trained)
         if excluded := pseudo_labels.excluded_count:
             log(f"Texts left out, wholly or in part, as gold or held-out data: {excluded:,}")
         log(
@@ -120,7 +135,7 @@ class Student:
                 docs = list(map(self.nlp.make_doc, texts))
                 counts.add(docs, gold=False)
                 tokens += sum(map(len, docs))
-        counts.fix_lexicons()
+        counts.fix_lexicons(keep_weights=self._is_trained)
         shim.weights_changed()
         return tokens
 
