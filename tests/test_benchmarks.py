@@ -52,7 +52,8 @@ def folder(tmp_path_factory):
             corpus = common.FOLDERS.get(corpus, corpus)
             (folder / corpus).mkdir(exist_ok=True)
             for name in files:
-                data = columns().encode()
+                # Training refuses text that is in the dev data too.
+                data = columns().replace(". O", ". O" if name == files[0] else "! O").encode()
                 (folder / corpus / name).write_bytes(
                     gzip.compress(data) if name.endswith(".gz") else data
                 )
@@ -120,7 +121,7 @@ def test_distil(benchmark, folder):
 
 
 def test_few_labels(benchmark, folder):
-    options = "--seeds", 1, "--encoder", save_encoder(folder / "encoder")
+    options = "--seeds", 1, "--encoder", save_encoder(folder / "frozen")
     output = benchmark(
         "few_labels.py", folder, "--work", folder / "work", "--scale", 0.01, *options
     )

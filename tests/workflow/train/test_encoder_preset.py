@@ -97,8 +97,8 @@ def test_raw_text_needs_no_teacher_and_the_scored_pair_never_sees_the_test_text(
     assert not (teacher | student) & held_out
     assert student - teacher
     assert final_teacher == {one["text"] for one in gold} < final_student
-    # Once to time the encoder, and once for the passes of both teachers.
-    assert statistics.mode(encoded[text] for text in student - teacher) == 2
+    # Once for the passes of both teachers. A few texts also time the encoder.
+    assert statistics.mode(encoded[text] for text in student - teacher) == 1
     assert result.scores["teacher"]["score"]["f"] > 0.5
     assert result.scores["ents_f"] > 0.2
     assert any("1 raw texts cannot be read" in caveat for caveat in result.scores["caveats"])

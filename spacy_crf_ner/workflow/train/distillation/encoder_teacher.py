@@ -33,7 +33,7 @@ STUDENT_EPOCHS = 10
 _PART_SIZE = 100
 # For the estimate: the tokens that training reads in a second, on one core of a laptop.
 _TRAINING_SPEED = 7000
-_TIMED_WORDS = 300
+_TIMED_PASSAGES = 4
 
 
 class EncoderTeacher:
@@ -81,7 +81,7 @@ class EncoderTeacher:
 
     def _raw_texts(self, splits: Splits, log: RunLog) -> Iterator[str]:
         """Those that are not annotated already."""
-        setup, failures = self._setup, []
+        setup, first_failure, failures = self._setup, None, 0
         annotated = {text_key(text.doc.text) for text in splits.final + splits.dev + splits.test}
         parts, other_files = plan_input(
             setup.text,
@@ -89,14 +89,13 @@ class EncoderTeacher:
             text_key=setup.text_key,
             document_per=setup.document_per,
         )
-        count = 0
         for item in read_records(parts, setup.text_key):
             if isinstance(item, Failure):
-                failures, count = failures or [item], count + 1
+                first_failure, failures = first_failure or item, failures + 1
             elif text_key(item.text) not in annotated:
                 yield item.text
         if failures:
-            log.caveat(f"{count:,} raw texts cannot be read, such as {failures[0]}")
+            log.caveat(f"{failures:,} raw texts cannot be read, such as {first_failure}")
         if other_files:
             log.caveat(
                 f"{len(other_files):,} files are not raw text, and are not read, such as "
@@ -106,10 +105,7 @@ class EncoderTeacher:
     def _log_estimate(self, passages: list[str], words: int, log: RunLog) -> None:
         encoder = prepare_encoder(self._config, log)
         assert encoder is not None
-        tokenizer, docs = blank_pipeline(self._settings.lang).tokenizer, []
-        for passage in passages:
-            if sum(map(len, docs)) < _TIMED_WORDS:
-                docs.append(tokenizer(passage))
+        docs = list(blank_pipeline(self._settings.lang).pipe(passages[:_TIMED_PASSAGES]))
         device = torch_device(self._settings.gpu_id)
         encoder.encode(docs[:1], device)  # The first call loads it.
         started = time.perf_counter()

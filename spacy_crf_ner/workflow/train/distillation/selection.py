@@ -34,7 +34,6 @@ class Selection(NamedTuple):
     passages: list[str]
     words: int
     all_words: int  # of the raw text
-    is_exhausted: bool  # whether it stopped because the other passages add nothing
 
 
 def select_passages(
@@ -53,20 +52,21 @@ def select_passages(
     heap = [(-score(index), index) for index in range(len(candidates))]
     heapq.heapify(heap)
     lowest = _EXHAUSTED * -sum(negated for negated, _ in heap) / max(1, len(heap))
-    chosen, words = [], 0
+    chosen: list[str] = []
+    words = 0
     while heap and words < max_words:
         _, index = heapq.heappop(heap)
         current = score(index)
         if heap and current < -heap[0][0]:
             heapq.heappush(heap, (-current, index))
         elif current < lowest:
-            return Selection(chosen, words, all_words, is_exhausted=True)
+            break
         else:
             chosen.append(candidates[index])
             words += lengths[index]
             for feature in bags[index]:
                 worth[feature] *= _DECAY
-    return Selection(chosen, words, all_words, is_exhausted=False)
+    return Selection(chosen, words, all_words)
 
 
 def _features(text: str) -> Iterator[str]:
@@ -103,7 +103,8 @@ def _initial_worth(
 
 def _sample(texts: Iterable[str], max_words: int) -> tuple[list[str], int]:
     """Distinct passages from all over the texts, in bounded memory, and the words of them all."""
-    generator, kept, seen, kept_words, all_words = random.Random(0), [], set(), 0, 0
+    kept: list[tuple[float, int, str]] = []  # a heap, by a random number
+    generator, seen, kept_words, all_words = random.Random(0), set(), 0, 0
     for passage in (passage for text in texts for passage in cut_into_passages(text)):
         all_words += (words := len(_WORD.findall(passage)))
         if words and (key := text_key(passage)) not in seen:
