@@ -26,7 +26,9 @@ def next_steps(result: "Training", *, has_teacher: bool, is_slow: bool) -> Itera
     yield from (f"  - {step}" for step in _steps(result, has_teacher, is_slow))
 
 
-def curve_verdict(result: "Training") -> Iterator[str]:
+def verdicts(result: "Training") -> Iterator[str]:
+    if not result.scores["ents_f"]:
+        yield "It got nothing right. Label more, and leave out any --steps."
     if curve := result.scores["learning_curve"]:
         gain = 100 * (curve[-1]["f"] - curve[-2:][0]["f"])
         low, high = result.scores["ents_f_interval"]
@@ -39,9 +41,6 @@ def curve_verdict(result: "Training") -> Iterator[str]:
 
 
 def _steps(result: "Training", has_teacher: bool, is_slow: bool) -> Iterator[str]:
-    if not result.scores["ents_f"]:
-        yield "It got nothing right. Label more, and leave out any --steps."
-        return
     if is_slow and not has_teacher:
         yield (
             "This model is too large for a wheel, and slow on a CPU. For a fast one that learns "

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from ._advice import curve_verdict, encoder_advice, next_steps
+from ._advice import encoder_advice, next_steps, verdicts
 from ._app import command, echo
 from ._results import loading_lines, score_lines
 from ._shared import (
@@ -128,7 +128,7 @@ def train(
         given = [f"{name} {shell_word(Path(value))}" for name, value in options.items() if value]
         advice = encoder_advice([shell_word(data), shell_word(_unused_folder(output)), *given])
     report = [f"Report:   {result.report}"] if result.report else []
-    lines = [*score_lines(result.scores), *curve_verdict(result), *report, *loading_lines(result)]
+    lines = [*score_lines(result.scores), *verdicts(result), *report, *loading_lines(result)]
     echo("\n".join(["", *lines, *advice]))
 
 

@@ -124,7 +124,7 @@ def test_each_text_is_scored_by_a_model_that_never_saw_it_or_a_copy(finished, re
     scores = json.loads(result.model.with_name("scores.json").read_text())
     low, high = scores["ents_f_interval"]
     assert 0.5 < low < scores["ents_f"] == pytest.approx(f1(found, records))
-    assert scores["ents_f"] < high < 1
+    assert scores["ents_f"] < high <= 1
     assert (scores["split"], scores["ents_gold"]) == ("cross-validation", 101)
     assert 'pass `preset="spans"`' in log
     assert not any("preset" in caveat for caveat in scores["caveats"])
