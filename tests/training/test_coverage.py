@@ -1,6 +1,5 @@
 import math
 import random
-import warnings
 
 import numpy as np
 import pytest
@@ -87,20 +86,18 @@ def test_a_doc_with_a_token_marked_outside_is_not_touched():
     assert toy.loss(covered, [example]) == toy.loss(plain, [example])
 
 
-def test_it_learns_from_half_of_the_mentions_where_plain_training_cannot():
-    def share_right(coverage):
+def test_it_learns_from_half_of_the_mentions_which_plain_training_refuses():
+    def trained(coverage):
         nlp, chooser = toy.blank(tokenizer=toy.OURS, coverage=coverage), random.Random(0)
         data = positives_only(nlp, toy.MARKED * 2, lambda _: chooser.random() < 0.5)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            nlp.initialize(lambda: data)
-        assert any(".coverage" in str(warning.message) for warning in caught) == (not coverage)
-        toy.fit(nlp, data, steps=80)
-        gold = (example.reference for example in toy.examples(nlp))
-        return np.mean([toy.entities(nlp(doc.text)) == toy.entities(doc) for doc in gold])
+        nlp.initialize(lambda: data)
+        return toy.fit(nlp, data, steps=80)
 
-    assert share_right(0.5) > 0.9
-    assert share_right(None) < 0.2
+    nlp = trained(0.5)
+    gold = (example.reference for example in toy.examples(nlp))
+    assert np.mean([toy.entities(nlp(doc.text)) == toy.entities(doc) for doc in gold]) > 0.9
+    with pytest.raises(ValueError, match="set the coverage"):
+        trained(None)
 
 
 def test_a_batch_that_goes_in_pieces_keeps_its_charges(monkeypatch):
