@@ -2,7 +2,8 @@
 
 A student learns most from names that it has not met. So each word is worth the chance that a word
 of its shape is part of an entity in the gold, and its worth halves each time it is chosen. Passages
-are taken greedily, by their worth for their length. This is the feature decay algorithm.
+are taken greedily, by their worth for their length. This is the feature decay algorithm. Passages
+whose words are like the gold's count for more, as in Moore-Lewis selection.
 """
 
 import heapq
@@ -26,8 +27,9 @@ _WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|\d+")
 # The choice is made from a random sample of at most this many times the words that are wanted.
 _CANDIDATES_PER_WORD = 12
 _DECAY = 0.5
-# More text adds nothing once the best passage is worth this share of the average unread one.
-_EXHAUSTED = 0.02
+_SMOOTHING, _SIMILARITY_POWER = 1.0, 4.0
+# A passage adds nothing once its worth has fallen to this share of the average at the start.
+_EXHAUSTED = 0.01
 
 
 class Selection(NamedTuple):
@@ -44,23 +46,24 @@ def select_passages(
     bags = [Counter(_features(passage)) for passage in candidates]
     lengths = [len(_WORD.findall(passage)) for passage in candidates]
     worth = _initial_worth(bags, gold, spans_key)
+    similarities = _similarities(bags, gold)
 
-    def score(index: int) -> float:
+    def novelty(index: int) -> float:
         return sum(map(worth.__getitem__, bags[index])) / lengths[index]
 
+    novelties = list(map(novelty, range(len(candidates))))
+    lowest = _EXHAUSTED * sum(novelties) / max(1, len(novelties))
     # Scores only fall, so a passage needs a new one only when it comes to the top of the heap.
-    heap = [(-score(index), index) for index in range(len(candidates))]
+    heap = [(-similarities[index] * value, index) for index, value in enumerate(novelties)]
     heapq.heapify(heap)
-    lowest = _EXHAUSTED * -sum(negated for negated, _ in heap) / max(1, len(heap))
     chosen: list[str] = []
     words = 0
     while heap and words < max_words:
         _, index = heapq.heappop(heap)
-        current = score(index)
-        if heap and current < -heap[0][0]:
-            heapq.heappush(heap, (-current, index))
-        elif current < lowest:
-            break
+        if (value := novelty(index)) < lowest:
+            continue
+        if heap and similarities[index] * value < -heap[0][0]:
+            heapq.heappush(heap, (-similarities[index] * value, index))
         else:
             chosen.append(candidates[index])
             words += lengths[index]
@@ -99,6 +102,21 @@ def _initial_worth(
         chance = (name_shapes[shape] + 0.1) / (shapes[shape] + 1)
         worth[feature] = chance * math.log1p(count)
     return worth
+
+
+def _similarities(bags: list[Counter[str]], gold: list[Doc]) -> list[float]:
+    """For each passage, how much likelier its words are in the gold than in the raw text."""
+    in_gold = Counter(feature for doc in gold for feature in _features(doc.text))
+    in_raw: Counter[str] = Counter()
+    for bag in bags:
+        in_raw.update(bag)
+    scale = in_gold.total() / max(1, in_raw.total())
+    log_ratios = {
+        feature: math.log((in_gold[feature] + _SMOOTHING) / (scale * count + _SMOOTHING))
+        for feature, count in in_raw.items()
+    }
+    means = (sum(log_ratios[f] * count for f, count in bag.items()) / bag.total() for bag in bags)
+    return [math.exp(_SIMILARITY_POWER * mean) for mean in means]
 
 
 def _sample(texts: Iterable[str], max_words: int) -> tuple[list[str], int]:
