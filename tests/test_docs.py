@@ -19,15 +19,17 @@ from weasel.util import load_project_config
 from spacy_crf_ner.cli import app as our_app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w+)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
-def run(command):
+def run(command, steps=20):
     program, arguments = shlex.split(command)[:3], shlex.split(command)[3:]
     assert program == ["python", "-m", "spacy"]
     if arguments[0] == "train":
-        arguments += ["--training.max_steps", "100", "--training.eval_frequency", "100"]
+        arguments += ["--training.max_steps", str(steps), "--training.eval_frequency", str(steps)]
+    elif "--steps" in arguments:
+        arguments += ["--steps", str(steps), "--workers", "1"]
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert result.exit_code == 0, f"{command}\n{result.output}"
 
@@ -42,7 +44,7 @@ def after_the_demo(tmp_path_factory):
         for step in load_project_config(folder)["commands"]:
             assert all((folder / path).exists() for path in step["deps"]), step["deps"]
             for command in step["script"] if step["name"] != "package" else ():
-                run(command)
+                run(command, steps=100)
             assert all((folder / path).exists() for path in step.get("outputs", ()))
     return folder
 

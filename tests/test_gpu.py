@@ -12,9 +12,11 @@ from spacy.tokens import Span
 from thinc.api import Adam
 from torch.testing import assert_close
 
+from spacy_crf_ner.workflow.presets import preset_config
 from tests import toy
 from tests.model.test_devices import MODELS, briefly_trained, predictions
 from tests.model.test_encoders import CNN, head, tiny_transformer_pipeline
+from tests.tiny_encoder import save_encoder
 
 pytestmark = pytest.mark.cuda
 
@@ -70,6 +72,17 @@ def test_the_transformer_preset(on_gpu, tmp_path):
     nlp = toy.train(tiny_transformer_pipeline(tmp_path, hidden_width=0), optimizer=Adam(5e-4))
     assert next(nlp.get_pipe("transformer").model.transformer.parameters()).device.type == "cuda"
     assert nlp.evaluate(toy.examples(nlp))["ents_f"] > 0.95
+
+
+def test_the_encoder_preset(on_gpu, tmp_path):
+    config = preset_config("en", "encoder", encoder=save_encoder(tmp_path / "encoder"))
+    nlp = toy.train(spacy.util.load_model_from_config(config, auto_fill=True))
+    assert toy.module(nlp).transitions.is_cuda
+    nlp.to_disk(tmp_path / "model")
+    expected = list(map(toy.entities, nlp.pipe(toy.TEXTS)))
+    spacy.require_cpu()
+    assert list(map(toy.entities, spacy.load(tmp_path / "model").pipe(toy.TEXTS))) == expected
+    assert all(expected)
 
 
 @pytest.mark.parametrize("model", [toy.SMALL, head(CNN, 16)])

@@ -15,6 +15,9 @@ _WEAKEST_SHOWN = 3
 
 
 def score_lines(scores: dict[str, Any]) -> Iterator[str]:
+    if not scores["ents_gold"]:
+        yield "There is no score, since the held-out text has no entity. Give more text."
+        return
     low, high = (100 * bound for bound in scores["ents_f_interval"])
     yield f"F1 {100 * scores['ents_f']:.1f} (95% interval {low:.1f} to {high:.1f})"
     yield f"  from {scores['scored_on']}, with {scores['ents_gold']:,} entities"

@@ -128,7 +128,7 @@ def distil(
         log=echo,
     )
     echo("\n".join(["", *score_lines(result.scores)]))
-    if not result.student_score.recall:
+    if result.scores["ents_gold"] and not result.student_score.recall:
         echo("Warning: the student finds none of the entities. Give it more text or more --steps.")
     if result.report:
         echo(f"Look through the mistakes in {result.report}.")

@@ -135,7 +135,7 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
     if splits.final:
         log(f"The model learns from {len(splits.final):,} annotated documents{calibrating}.")
     log(f"The score will be from {splits.describe_score()}.")
-    if distiller and not distiller.encoder and splits.held_out:
+    if distiller and distiller.may_know_the_gold and splits.held_out:
         log.caveat("If the teacher was made from these documents, the score is too high.")
     prepare_encoder(config, log)
 

@@ -75,6 +75,11 @@ class Distiller:
             raise InputError("`raw_words=...` is for an encoder. This teacher reads all the text.")
         self._profile = None if self.encoder else self._teacher_run(setup.name).profile()
 
+    @property
+    def may_know_the_gold(self) -> bool:
+        """Whether the user may have made the teacher from this run's annotated data."""
+        return not (self.encoder or self._language_model)
+
     def teacher_spans_key(self) -> str | None:
         """The group that a student of a span teacher writes. None for any other teacher.
 
