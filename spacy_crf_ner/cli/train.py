@@ -119,7 +119,7 @@ def train(
         force=force,
         log=echo,
     )
-    is_slow = not text and preset in ("encoder", "transformer")
+    is_slow = not text and (bool(encoder) or preset in ("encoder", "transformer"))
     advice = next_steps(result, has_teacher=text is not None, is_slow=is_slow)
     if result.scores["has_few_labels"] and not (text or is_slow):
         group = spans_key or ("sc" if preset == "spans" else None)

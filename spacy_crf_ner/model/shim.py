@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 import srsly
 import torch
 from thinc.api import Optimizer, PyTorchShim, torch2xp, xp2torch
@@ -16,6 +17,7 @@ from ..runtime.scorer import ArrayScorer
 from .learning_rate import default_scale
 from .network.module import BiLstmCrf
 from .network.storage import to_arrays
+from .tag_sharing import OWN_SHARE, shared_step
 
 _version = attrgetter("_version")
 
@@ -40,6 +42,7 @@ class CrfShim(PyTorchShim):
     learn_rate_scale: float | None = None
     on_transformer = False
     on_frozen_encoder = False
+    tag_groups: np.ndarray | None = None  # if the output layer shares weights between tags
 
     @property
     def module(self) -> BiLstmCrf:
@@ -79,6 +82,12 @@ class CrfShim(PyTorchShim):
                     scale = default_scale(
                         optimizer, name, updates, on_transformer=self.on_transformer
                     )
+                if name == "output.weight" and self.tag_groups is not None:
+                    shared_key = self._key("shared", parameter.shape)
+                    parameter += shared_step(
+                        optimizer, shared_key, parameter.grad, self.tag_groups, scale
+                    )
+                    scale *= OWN_SHARE
                 weights, gradient = torch2xp(parameter.data), torch2xp(parameter.grad)
                 updated, _ = optimizer(key, weights, gradient, lr_scale=scale)  # type: ignore[arg-type]
                 parameter.copy_(xp2torch(updated, device=parameter.device))

@@ -12,6 +12,7 @@ from thinc.api import Model, PyTorchWrapper_v3, torch2xp, xp2torch
 from thinc.types import ArgsKwargs
 from torch import Tensor
 
+from ..runtime.decoding.tags import TagSet
 from ..runtime.text.batch import Batch, read_batch
 from ..runtime.text.pieces import in_pieces
 from ..runtime.text.tokens import Tokens
@@ -22,6 +23,7 @@ from .network.features import read_features
 from .network.forward_options import ForwardOptions
 from .network.module import BiLstmCrf
 from .shim import CrfShim
+from .tag_sharing import tag_groups
 
 
 class Inputs(NamedTuple):
@@ -95,6 +97,13 @@ def resize_output(model: CrfModel, tags: int) -> CrfModel:
         shim_of(model).weights_changed()
     model.set_dim("nO", tags, force=True)
     return model
+
+
+def share_between_tags(model: CrfModel, tags: TagSet) -> None:
+    """On a frozen encoder, have the next update share weights between these tags."""
+    shim = shim_of(model)
+    if shim.on_frozen_encoder and (shim.tag_groups is None or len(shim.tag_groups) != len(tags)):
+        shim.tag_groups = tag_groups(tags)
 
 
 def has_own_embedder(model: CrfModel) -> bool:

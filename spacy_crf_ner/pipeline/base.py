@@ -18,7 +18,14 @@ from ..atomic import atomic_output
 from ..crf.lattice import Lattice
 from ..model.initialization import TrainingData
 from ..model.scorer import TorchScorer
-from ..model.wrapper import CrfModel, Inputs, Scores, has_own_embedder, learn_new_text
+from ..model.wrapper import (
+    CrfModel,
+    Inputs,
+    Scores,
+    has_own_embedder,
+    learn_new_text,
+    share_between_tags,
+)
 from ..runtime.annotation.entities import add_label_strings
 from ..runtime.annotation.streaming import CPU_BATCH_TOKENS, batches, with_error_handler
 from ..runtime.decoding.decoder import Decoder
@@ -107,6 +114,7 @@ class CrfPipe(TrainablePipe):
         learn_new_text(self.model, in_pieces(batch, config), alignment.gold)
         batch, targets = self._prepare(batch, alignment, regularizers)
         set_dropout_rate(self.model, drop)
+        share_between_tags(self.model, self.decoder.tags)
         # A listener must see the whole batch, and once.
         chunks = (
             in_chunks(batch, targets, self.decoder.tags)

@@ -37,7 +37,7 @@ def download_size(name: str, revision: str | None) -> int:
     """The bytes of weights that `fetch` would download: 0 for a folder, or for a cached model."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
-    if Path(name).is_dir():
+    if _is_folder(name):
         return 0
     try:
         if isinstance(try_to_load_from_cache(name, _WEIGHTS, revision=revision), str):
@@ -54,6 +54,7 @@ def fetch(name: str, revision: str | None, layers: tuple[int, ...] | None) -> Fi
     """The model up to the last of those layers, in half precision. Its own code is never run."""
     transformers = _import_transformers()
     options = {"revision": revision, "trust_remote_code": False}
+    options["local_files_only"] = _is_folder(name)
     try:
         config = transformers.AutoConfig.from_pretrained(name, **options)
         _cut_config(config, name, layers)
@@ -92,6 +93,15 @@ def load(files: Files) -> tuple[Tokenizer, Any]:
             Path(folder, name).write_bytes(files[name])
         model = transformers.AutoModel.from_pretrained(folder, **options).float()
     return _load_tokenizer(files["tokenizer.json"]), model.eval().requires_grad_(False)
+
+
+def _is_folder(name: str) -> bool:
+    """Or else a name on the hub. A mistyped path is not sent there, since it may be private."""
+    path = Path(name)
+    looks_like_a_path = len(path.parts) > 2 or name.startswith((".", "~")) or path.exists()
+    if not path.is_dir() and (looks_like_a_path or (len(path.parts) > 1 and path.parent.exists())):
+        raise InputError(f"{name}: no such folder.")
+    return path.is_dir()
 
 
 def _cut_config(config: Any, name: str, layers: tuple[int, ...] | None) -> None:

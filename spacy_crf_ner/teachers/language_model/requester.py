@@ -33,6 +33,10 @@ class Requester:
         """For each passage's text: what the model quoted, or the cause of its failure."""
         by_text = {passage.text: passage for passage in passages}
         results = {text: self._read(reply) for text, reply in self._cache.get(by_text).items()}
+        advice = f" This reply is kept in {self._cache.path}. Delete that file to ask again."
+        results |= {
+            text: cause + advice for text, cause in results.items() if isinstance(cause, str)
+        }
         results |= {text: self._errors[text] for text in by_text if text in self._errors}
         if missing := [passage for text, passage in by_text.items() if text not in results]:
             results |= self._request_all(missing)

@@ -1,6 +1,8 @@
 """A run's output folder: its results, and in `.steps` each finished model, for resuming."""
 
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -51,6 +53,16 @@ class Folder:
             )
         if not self.steps.path.is_dir():
             check_entries_replaceable(self.path, [path.name for path in results], force=False)
+
+    def obsolete_teacher(self) -> Path | None:
+        """The one that the last run saved, unless this run replaces it or learns from it."""
+        path, setup = self.path / "teacher", self._settings.teacher
+        if self.teacher or (setup and _is_within(Path(setup.name), path)):
+            return None
+        with suppress(OSError, ValueError, AttributeError):
+            if json.loads(self.scores.read_bytes()).get("saved_teacher"):
+                return path
+        return None
 
     def _protect_inputs(self, results: list[Path]) -> None:
         inputs = [path for path in self._settings.gold_paths if path]

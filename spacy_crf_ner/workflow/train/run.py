@@ -12,7 +12,7 @@ from spacy.language import Language
 from ...data.raw import DocumentPer
 from ...languages import blank_pipeline
 from ...model.devices import use_gpu
-from ...outputs import locked, output_entries
+from ...outputs import locked, output_entries, remove_written
 from ...runtime.errors import InputError
 from ...teachers import LanguageModelOptions
 from ...teachers.language_model import find_language_model
@@ -153,6 +153,7 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
             scores["tokens_per_second"] = probe.tokens_a_second
 
         log.begin("Saving and exporting")
+        scores["saved_teacher"], old_teacher = bool(folder.teacher), folder.obsolete_teacher()
         models.final.meta["name"] = name
         with output_entries(folder.path, force=settings.force, last=folder.scores.name) as staging:
             if settings.split_gold:
@@ -161,6 +162,8 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
                 models.teachers.final.meta["name"] = f"{name}_teacher"
                 save_pipeline(models.teachers.final, staging / folder.teacher.name)
             result = _save(models.final, folder, staging, scores, page, log)
+        if old_teacher:
+            remove_written(old_teacher)
         if settings.force:
             folder.steps.remove_unused(keep=[folder.answers])
         return result

@@ -8,6 +8,7 @@ import spacy
 import torch
 from spacy.tokens import Doc
 from spacy.util import load_model_from_config
+from thinc.api import SGD
 from torch.testing import assert_close
 
 from spacy_crf_ner.model.architectures import build_frozen_encoder
@@ -152,3 +153,18 @@ def test_a_model_that_cannot_serve_is_refused_with_the_cause(folder, tmp_path):
         with pytest.raises(ValueError, match=message):
             layer(folder)
     assert not (tmp_path / "ran").exists()
+
+
+def test_tags_share_weights_as_if_each_were_a_sum_of_parts(folder):
+    """The oracle is torch's own gradient descent on the three parts."""
+    nlp = toy.train(pipeline(folder), steps=0)
+    names, output = nlp.get_pipe("crf_ner").decoder.tags.names, toy.module(nlp).output
+    toy.loss(nlp, toy.examples(nlp)[:4])
+    before, gradient = output.weight.detach().clone(), output.weight.grad.clone()
+    nlp.get_pipe("crf_ner").finish_update(SGD(0.01, L2=0.0, grad_clip=0.0))
+
+    parts = {key: torch.zeros(len(before.T), requires_grad=True) for key in [*"OBI", "PER", "LOC"]}
+    sums = torch.stack([sum(parts[key] for key in name.split("-")) for name in names])
+    (sums * gradient).sum().backward()
+    steps = torch.stack([sum(parts[key].grad for key in name.split("-")) for name in names])
+    assert_close(output.weight.detach(), before - 0.01 * (steps + 0.3 * gradient))

@@ -18,7 +18,7 @@ from spacy_crf_ner.workflow.train import train
 from spacy_crf_ner.workflow.train.distillation.selection import select_passages
 from tests import toy
 from tests.tiny_encoder import save_encoder
-from tests.workflow.train.test_train import ODD_NAME, record, texts_of, write
+from tests.workflow.train.test_train import ODD_NAME, f1, record, texts_of, write
 
 RECORDS = list(map(record, toy.MARKED))
 
@@ -99,8 +99,12 @@ def test_raw_text_needs_no_teacher_and_the_scored_pair_never_sees_the_test_text(
     assert final_teacher == {one["text"] for one in gold} < final_student
     # Once for the passes of both teachers. A few texts also time the encoder.
     assert statistics.mode(encoded[text] for text in student - teacher) == 1
-    assert result.scores["teacher"]["score"]["f"] > 0.5
-    assert result.scores["ents_f"] > 0.2
+    test = [one for one in gold if one["text"] in texts_of(out / "corpus/test.spacy")]
+    reported = result.scores["teacher"]["score"]["f"], result.scores["ents_f"]
+    for nlp, score in zip(read, reported, strict=False):
+        docs = nlp.pipe(one["text"] for one in test)
+        found = [[[e.start_char, e.end_char, e.label_] for e in doc.ents] for doc in docs]
+        assert score == pytest.approx(f1(found, test)) != 0
     assert any("1 raw texts cannot be read" in caveat for caveat in result.scores["caveats"])
     stages = [line.split()[0] for line in lines if re.search("will take|Training the", line)]
     assert stages == ["This", "Training", "Training"]
@@ -110,6 +114,9 @@ def test_raw_text_needs_no_teacher_and_the_scored_pair_never_sees_the_test_text(
             ("Ada Brook", "PER"),
             ("Lyon", "LOC"),
         ]
+
+    train(data, out, lang="en", steps=1, folds=2, workers=1, force=True)
+    assert not (out / "teacher").exists()
 
 
 def test_distil_trains_a_plain_encoder_on_the_gold(cli):
@@ -133,3 +140,18 @@ def test_selection_prefers_new_names_and_stops_when_the_rest_adds_nothing():
     chosen = select_passages([*tickets, "Zoe wrote"], gold, None, max_words=10_000)
     assert "Zoe wrote" in chosen.passages
     assert len(chosen.passages) < 20
+
+
+def test_selection_counts_whole_visible_words():
+    image = f"![logo](data:image/png;base64,{'Qk+Zm/Aa' * 2000})"
+    texts = [f"Ada left. {image} Bo came.", "राम दिल्ली में रहता है"]
+    chosen = select_passages(texts, [], None, max_words=100)
+    assert chosen.words == chosen.all_words == 10
+    assert any(image in passage for passage in chosen.passages)
+
+
+def test_a_mistyped_folder_is_not_looked_up_on_the_hub(cli, monkeypatch):
+    monkeypatch.setattr(huggingface_hub, "get_hf_file_metadata", None)
+    Path("models").mkdir()
+    arguments = "train", write(Path("data.jsonl"), RECORDS[:9]), "out", "--lang", "en"
+    assert "no such folder" in cli(*arguments, "--encoder", "models/client-bert", status=1)

@@ -175,7 +175,7 @@ class Distiller:
             mask_other_labels(gold_docs, annotated)
         pseudo_labels.exclude([*(doc.text for doc in gold_docs), *excluded])
         held_out = []
-        if not dev:
+        if not (dev or start_from):
             docs = [
                 character_doc(vocab, labelled, spans_key) for labelled in pseudo_labels.hold_out()
             ]

@@ -8,8 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import accumulate, groupby, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from ....data.text_index import TELLING_CHARACTERS, TextFinder, TextIndex, text_key
+from ....runtime.text.markup import find_tags, may_have_tags
 from ....teachers.pseudo_labels import LabelledText, read_pseudo_labels
 
 # A long text would be a batch by itself, and a few of them would make too few updates.
@@ -21,6 +23,11 @@ _SENTENCE = re.compile(
 _SHUFFLED_CHARACTERS = 2_000_000
 # One passage in so many is held out, or fewer if that would be more than this much text.
 _HELD_OUT_EVERY, _HELD_OUT_CHARACTERS = 20, 150_000
+
+
+class _Sentence(NamedTuple):
+    start: int
+    end: int
 
 
 class PseudoLabels:
@@ -88,8 +95,8 @@ class PseudoLabels:
         """The start and end of each passage that is left once excluded sentences are cut out."""
         if text_key(text) in self._excluded:
             return []
-        sentences = list(_SENTENCE.finditer(text))
-        keys = [text_key(sentence[0]) for sentence in sentences]
+        sentences = _sentences(text)
+        keys = [text_key(text[start:end]) for start, end in sentences]
         dropped = [len(key) >= TELLING_CHARACTERS and key in self._excluded for key in keys]
         ends = list(accumulate(map(len, keys)))
         for start, end in self._excluded_sentences.find("".join(keys)):
@@ -99,21 +106,32 @@ class PseudoLabels:
         for passage in _in_passages(sentences):
             if "".join(keys[index] for index in passage) not in self._excluded:
                 runs = (list(run) for out, run in groupby(passage, dropped.__getitem__) if not out)
-                bounds += [[sentences[run[0]].start(), sentences[run[-1]].end()] for run in runs]
+                bounds += [[sentences[run[0]].start, sentences[run[-1]].end] for run in runs]
         return bounds
+
+
+def _sentences(text: str) -> list[_Sentence]:
+    """None ends inside a tag, since half a tag would be read as text."""
+    tags = list(find_tags(text)) if may_have_tags(text) else []
+    tag_starts, ends = [tag.start for tag in tags], []
+    for sentence in _SENTENCE.finditer(text):
+        last_tag = bisect_left(tag_starts, sentence.end()) - 1
+        if last_tag < 0 or tags[last_tag].end <= sentence.end():
+            ends.append(sentence.end())
+    return list(map(_Sentence, [0, *ends], ends))
 
 
 def cut_into_passages(text: str) -> list[str]:
     """As a student reads it: whole if it is short, and otherwise cut between sentences."""
-    sentences = list(_SENTENCE.finditer(text))
+    sentences = _sentences(text)
     runs = filter(None, _in_passages(sentences))
-    return [text[sentences[run[0]].start() : sentences[run[-1]].end()] for run in runs]
+    return [text[sentences[run[0]].start : sentences[run[-1]].end] for run in runs]
 
 
-def _in_passages(sentences: list[re.Match[str]]) -> Iterator[range]:
+def _in_passages(sentences: list[_Sentence]) -> Iterator[range]:
     first = 0
     for index, sentence in enumerate(sentences):
-        if sentence.end() - sentences[first].start() > _PASSAGE_CHARACTERS:
+        if sentence.end - sentences[first].start > _PASSAGE_CHARACTERS:
             yield range(first, index)
             first = index
     yield range(first, len(sentences))

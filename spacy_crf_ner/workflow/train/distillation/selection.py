@@ -9,21 +9,22 @@ whose words are like the gold's count for more, as in Moore-Lewis selection.
 import heapq
 import math
 import random
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+import regex
 from spacy.lang.lex_attrs import word_shape
 from spacy.tokens import Doc
 
 from ....data.text_index import text_key
 from ....runtime.annotation.entities import entities_of
+from ....runtime.text.markup import find_tags
 from .pseudo_labels import cut_into_passages
 
 # A run of letters or of digits, or one character of a script that is written without spaces.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W\d_{_UNSPACED}]+|\d+")
+_WORD = regex.compile(rf"(?V1)[{_UNSPACED}]|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|\d+")
 # The choice is made from a random sample of at most this many times the words that are wanted.
 _CANDIDATES_PER_WORD = 12
 _DECAY = 0.5
@@ -44,7 +45,7 @@ def select_passages(
     """Up to about `max_words` words of `texts`, in the order of their worth."""
     candidates, all_words = _sample(texts, _CANDIDATES_PER_WORD * max_words)
     bags = [Counter(_features(passage)) for passage in candidates]
-    lengths = [len(_WORD.findall(passage)) for passage in candidates]
+    lengths = [bag.total() for bag in bags]
     worth = _initial_worth(bags, gold, spans_key)
     similarities = _similarities(bags, gold)
 
@@ -74,8 +75,14 @@ def select_passages(
 
 def _features(text: str) -> Iterator[str]:
     """Its words. One character says little, so a character comes with the one after it."""
+    text = _without_tags(text)
     for word in _WORD.finditer(text):
         yield text[word.start() : word.start() + 2] if _is_unspaced(word[0]) else word[0]
+
+
+def _without_tags(text: str) -> str:
+    bounds = [0, *(edge for tag in find_tags(text) for edge in tag[:2]), len(text)]
+    return " ".join(text[start:end] for start, end in zip(bounds[::2], bounds[1::2], strict=True))
 
 
 def _is_unspaced(word: str) -> bool:
@@ -124,7 +131,7 @@ def _sample(texts: Iterable[str], max_words: int) -> tuple[list[str], int]:
     kept: list[tuple[float, int, str]] = []  # a heap, by a random number
     generator, seen, kept_words, all_words = random.Random(0), set(), 0, 0
     for passage in (passage for text in texts for passage in cut_into_passages(text)):
-        all_words += (words := len(_WORD.findall(passage)))
+        all_words += (words := len(_WORD.findall(_without_tags(passage))))
         if words and (key := text_key(passage)) not in seen:
             seen.add(key)
             heapq.heappush(kept, (generator.random(), words, passage))
