@@ -66,7 +66,7 @@ def running(bench: Bench, texts: Path) -> Iterator[Page]:
     output = bench.work / "label" / "answers.jsonl"
     output.unlink(missing_ok=True)
     command = [sys.executable, "-m", "spacy", "crf-ner", "label", texts, output, "--lang", "en"]
-    command += ["--labels", ",".join(LABELS)]
+    command += ["--labels", ",".join(LABELS), "--preset", bench.args.preset]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             address = next(line for line in process.stdout if line.startswith("http"))
@@ -103,16 +103,15 @@ def learning(bench: Bench) -> None:
     """The page's model is scored on the test documents, after so many labelled words."""
     checkpoints = [bench.scaled(words) for words in CHECKPOINTS]
     test = bench.docs("conll2003", "test", by_sentence=False)
-    learner = Learner("en")
+    learner = Learner("en", bench.args.preset, None)
     results: dict[tuple[int, str], list[float]] = {}
-    clicks: dict[bool, list[float]] = {False: [], True: []}
     shown = []
     for seed in range(bench.args.seeds):
         docs = bench.docs("conll2003", "train", by_sentence=False)
         random.Random(seed).shuffle(docs)
         texts = write_texts(bench, (doc.text for doc in docs))
         with running(bench, texts) as page:
-            chosen, score = label_until(page, docs, checkpoints[-1], clicks)
+            chosen, score = label_until(page, docs, checkpoints[-1])
         passages = RawPassages(Settings(texts, bench.work / "none", "en"), print)
         drawn = [gold_of(docs[one.id], one.text) for one in islice(passages, 4 * len(chosen))]
         for order, answers in {"random": drawn, "label": chosen}.items():
@@ -125,27 +124,20 @@ def learning(bench: Bench) -> None:
     for seed, true, score in shown:
         interval = "{:.0%} to {:.0%}".format(*score["interval"]) if score else ""
         row(seed, true, 100 * score["f1"] if score else "", interval)
-    header("During a refit", "Clicks", "Median ms", "99th percentile", "Slowest")
-    for refitting, times in clicks.items():
-        if len(times) > 1:
-            slow = quantiles(times, n=100, method="inclusive")[-1]
-            row("yes" if refitting else "no", len(times), median(times), slow, max(times))
     header("Words labelled", "Random order", "label")
     for words in checkpoints:
         row(words, *(mean(results[words, order]) for order in ("random", "label")))
 
 
 def label_until(
-    page: Page, docs: list[Doc], words: int, clicks: dict[bool, list[float]]
+    page: Page, docs: list[Doc], words: int
 ) -> tuple[list[tuple[Record, int]], Json | None]:
-    """The answers, and the last score on the page. Each click's time is added to `clicks`."""
+    """The answers, and the last score on the page."""
     answers: list[tuple[Record, int]] = []
     reply = page.wait_for(lambda reply: reply["passage"], "passage")
     while (passage := reply["passage"]) and sum(length for _, length in answers) < words:
         answers.append(gold_of(docs[passage["source"]], passage["text"]))
-        refitting, started = page.call("state")["state"]["refitting"], time.perf_counter()
         reply = page.accept(passage, as_spans(answers[-1][0]))
-        clicks[refitting].append(1000 * (time.perf_counter() - started))
         if len(answers) % ANSWERS_A_REFIT == 0 and sum(len(a.entities) for a, _ in answers) >= 3:
             # The refit that is under way began some answers ago, as it would for a person.
             known = reply["state"]["learned_from"]
@@ -160,6 +152,22 @@ def first_words(answers: list[tuple[Record, int]], words: int) -> list[Record]:
             break
         taken.append(record)
     return taken
+
+
+def clicks(bench: Bench) -> None:
+    """From sending an answer to having the next passage. The answers keep the model refitting."""
+    docs, times = bench.docs("conll2003", "train", by_sentence=False), []
+    with running(bench, write_texts(bench, (doc.text for doc in docs))) as page:
+        reply = page.wait_for(lambda reply: reply["state"].get("preset"), "passage")
+        while (passage := reply["passage"]) and len(times) < bench.scaled(200):
+            spans = as_spans(gold_of(docs[passage["source"]], passage["text"])[0])
+            was_refitting, started = reply["state"]["refitting"], time.perf_counter()
+            reply = page.accept(passage, spans)
+            if was_refitting and reply["state"]["refitting"]:
+                times.append(1000 * (time.perf_counter() - started))
+            time.sleep(0.15)
+    header("Clicks during a refit", "Median ms", "99th percentile", "Slowest")
+    row(len(times), median(times), quantiles(times, n=100, method="inclusive")[-1], max(times))
 
 
 def correcting(bench: Bench) -> None:
@@ -206,4 +214,4 @@ def start(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [start, correcting, learning], seeds=1)
+    run_parts(__doc__, [start, clicks, correcting, learning], seeds=1, preset="encoder")

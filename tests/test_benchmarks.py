@@ -86,6 +86,7 @@ def benchmark(folder, monkeypatch, capsys):
         ("confidence.py", "--among conll2003", "redact, threshold 0.001"),
         ("incomplete.py", "", "ner"),
         ("interval.py", "--trials 1 --sizes 3", "30"),
+        ("label.py", "--preset default --only start learning", "50"),
         ("loop.py", "", "120"),
         ("segmenter.py", "--peer 0", "crf_segmenter, ja_gsd"),
         ("spans.py", "", "crf_spans"),

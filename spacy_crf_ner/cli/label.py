@@ -16,6 +16,7 @@ from ._shared import (
     BaseUrl,
     Concurrency,
     DocumentPer,
+    Encoder,
     TextKey,
     parse_label_map,
     parse_labels,
@@ -65,6 +66,11 @@ def label(
         Literal["auto", "label", "correct"],
         Option(help="Whether TEXTS is labelled or corrected. By default told from its content."),
     ] = "auto",
+    preset: Annotated[
+        Literal["default", "encoder"] | None,
+        Option(help="The model that learns.", show_default="encoder, where it is installed"),
+    ] = None,
+    encoder: Encoder = None,
     text_key: TextKey = "text",
     document_per: DocumentPer = None,
     base_url: BaseUrl = None,
@@ -79,6 +85,8 @@ def label(
     from ..teachers import LanguageModelOptions, find_teacher
     from ..teachers.saved_pipeline import protect_model
 
+    if encoder is not None and preset == "default":
+        raise InputError('`encoder=...` is for `preset="encoder"`.')
     described, teacher = parse_labels(labels), None
     if model is not None:
         protect_model(output, model)
@@ -96,6 +104,8 @@ def label(
         teacher=teacher,
         renamed=parse_label_map(renamed),
         mode=mode,
+        preset=preset,
+        encoder=encoder,
         text_key=text_key,
         document_per=document_per,
     )
@@ -122,4 +132,7 @@ def _train_command(session: "Session") -> str:
     words += [shell_word(settings.output), shell_word(folder), "--lang", shlex.quote(settings.lang)]
     if session.state().get("nested"):
         words.append("--preset spans")
+    elif session.preset == "encoder":
+        words.append("--preset encoder")
+        words += ["--encoder", shlex.quote(settings.encoder)] if settings.encoder else []
     return " ".join(words)

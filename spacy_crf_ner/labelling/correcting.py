@@ -24,7 +24,8 @@ from .teacher import LoadedTeacher
 _FOLDS = 3
 # With fewer documents than this, the folds are made of passages.
 _MIN_DOCUMENTS = 15
-_TRAINING_CHARACTERS = 500_000
+# For each of those models. The encoder needs less text, and takes longer to read it.
+_TRAINING_CHARACTERS = {"default": 500_000, "encoder": 100_000}
 _BLOCK_PASSAGES = 200
 # A language model checks a few passages at a time, and pauses while enough await review.
 _LANGUAGE_MODEL_BLOCK, _LANGUAGE_MODEL_AHEAD = 8, 10
@@ -206,7 +207,9 @@ class CorrectingSession(Session):
         sample, characters = [], 0
         for passage in self._passages(folds):
             sample.append(passage)
-            if (characters := characters + len(passage.text)) > _TRAINING_CHARACTERS:
+            if (characters := characters + len(passage.text)) > _TRAINING_CHARACTERS[
+                str(self.preset)
+            ]:
                 break
         drop_needless_label_marks(sample)
         return sample

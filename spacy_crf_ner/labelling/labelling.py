@@ -20,8 +20,11 @@ from .settings import Settings
 from .suggestions import Forecast, awaiting_teacher, is_teacher_better, suggest
 from .teacher import LoadedTeacher, TeacherTraits
 
-# The pool takes in this many passages before each round of scoring.
-_DRAW = 150
+# The pool takes in this many passages before a round of scoring. Encoding them delays the round,
+# so after a refit it takes in fewer.
+_DRAW, _DRAW_AFTER_REFIT = 150, 60
+# The next few passages get their suggestions before the rest of the pool is encoded.
+_SCORED_FIRST = 40
 # The learner starts once the accepted passages hold this many entities.
 _FIRST_ENTITIES = 3
 # The start must be quick, so its search for near-duplicates looks at only the latest answers.
@@ -163,14 +166,16 @@ class LabellingSession(Session):
             version, can_learn = self._gold_version, self._label_counts.total() >= _FIRST_ENTITIES
             is_stale = can_learn and version != self._scored_version
             has_room = len(self._pool) < (POOL_SIZE if can_learn else _DRAW) - _DRAW // 2
-            drawn = self._pool.draw(_DRAW) if is_stale or has_room else 0
+            drawn = self._pool.draw(_DRAW_AFTER_REFIT if is_stale else _DRAW if has_room else 0)
             unscored = [one for one in self._pool.upcoming() if is_stale or one.learner is None]
             if not (is_stale or drawn or (can_learn and unscored)):
                 return False
             gold, self._is_refitting = list(map(replace, self._gold.values())), is_stale
         try:
             if can_learn:
-                self._score_passages(unscored, gold)
+                drop_needless_label_marks(gold)
+                self._score_passages(unscored[:_SCORED_FIRST], gold)
+                self._score_passages(unscored[_SCORED_FIRST:], gold)
             self._find_near_duplicates()
         finally:
             with self._lock:
@@ -183,7 +188,6 @@ class LabellingSession(Session):
         return True
 
     def _score_passages(self, candidates: list[Candidate], gold: list[Record]) -> None:
-        drop_needless_label_marks(gold)
         texts = [candidate.passage.text for candidate in candidates]
         predictions = self._learner.call(Learner.predict, gold, texts)
         with self._lock:

@@ -1,7 +1,10 @@
 """The model that learns from the answers. It lives in a background process."""
 
 import random
+import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
+from importlib.util import find_spec
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -16,8 +19,11 @@ from ..data.notes import Notes
 from ..data.records import Record
 from ..data.source import ReadOptions
 from ..data.tokenizer import with_finest_tokenizer
+from ..model.frozen.encoder import Encoder
 from ..pipeline.inference import make_example
 from ..pipeline.loading import find_recogniser
+from ..runtime.errors import InputError
+from ..workflow.encoders import prepare_encoder
 from ..workflow.presets import preset_config
 from .predictions import Disagreement, Prediction, find_label_errors, predict
 
@@ -29,24 +35,40 @@ class Schedule(NamedTuple):
     min_steps: int
     max_steps: int
     batch_tokens: int
-    max_tokens: int  # A larger corpus is sampled.
 
 
 _SCHEDULES = {
-    "default": Schedule(epochs=20, min_steps=60, max_steps=600, batch_tokens=300, max_tokens=90_000)
+    "default": Schedule(epochs=20, min_steps=60, max_steps=600, batch_tokens=300),
+    "encoder": Schedule(epochs=8, min_steps=120, max_steps=600, batch_tokens=200),
 }
+
+
+class LearnerChoice(NamedTuple):
+    preset: str
+    fallback_cause: str | None  # why the encoder is installed but not used
 
 
 class Learner:
     """Each call brings the training data, and a new pipeline is trained whenever that changes."""
 
-    def __init__(self, lang: str) -> None:
+    def __init__(self, lang: str, preset: str | None, encoder: str | None) -> None:
         self._training: Sequence[Record] = ()
-        self._preset = "default"
+        self._choice = LearnerChoice("default", None)
         self._config = preset_config(lang, "default")
+        self._encoder: Encoder | None = None
+        is_required = preset == "encoder" or encoder is not None
+        if is_required or (preset is None and find_spec("transformers")):
+            try:
+                config = preset_config(lang, "encoder", encoder=encoder)
+                self._encoder = prepare_encoder(config, partial(print, file=sys.stderr, flush=True))
+                self._config, self._choice = config, LearnerChoice("encoder", None)
+            except InputError as error:
+                if is_required:
+                    raise
+                self._choice = LearnerChoice("default", str(error))
 
-    def preset(self) -> str:
-        return self._preset
+    def choice(self) -> LearnerChoice:
+        return self._choice
 
     def predict(self, training: Sequence[Record], texts: Sequence[str]) -> list[Prediction]:
         return predict(self.trained_on(training), texts)
@@ -62,7 +84,9 @@ class Learner:
 
     def trained_on(self, training: Sequence[Record]) -> Language:
         if training != self._training:
-            self._nlp = train(self._config, training, _SCHEDULES[self._preset])
+            if self._encoder is not None:
+                self._encoder.clear_cache_if_full()  # Or new passages would be encoded every time.
+            self._nlp = train(self._config, training, _SCHEDULES[self._choice.preset])
             self._training = training
         return self._nlp
 
@@ -71,11 +95,8 @@ def train(config: Config, passages: Sequence[Record], schedule: Schedule) -> Lan
     fix_random_seed(0)
     nlp = load_model_from_config(config.copy(), auto_fill=True)
     finest, chooser = with_finest_tokenizer(nlp), random.Random(0)
-    docs, tokens = [], 0
-    for passage in reversed(passages):  # The latest answers first, if there are too many.
-        if tokens < schedule.max_tokens:
-            docs.append(make_doc(passage, finest, ReadOptions(), Notes()))
-            tokens += len(docs[-1])
+    docs = [make_doc(passage, finest, ReadOptions(), Notes()) for passage in passages]
+    tokens = sum(map(len, docs))
     for label in sorted({span.label for passage in passages for span in passage.entities}):
         find_recogniser(nlp).add_label(label)
     nlp.initialize(lambda: [make_example(nlp, doc) for doc in docs])

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from .passages import Passage
 from .predictions import Prediction
@@ -22,7 +23,7 @@ class Candidate:
     teacher: Prediction | None = None
     is_near_duplicate: bool = False
 
-    @property
+    @cached_property
     def is_random(self) -> bool:
         """By its hash, so these stay a fair sample when all the hard passages are answered."""
         return int(self.key, 16) % _RANDOM_EVERY == 0

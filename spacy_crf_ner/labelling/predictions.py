@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from spacy.language import Language
+from spacy.util import minibatch
 
 from ..data.docs import make_doc
 from ..data.notes import Notes
@@ -17,6 +18,8 @@ from .answers import Entity, overlap
 
 # Opening a passage costs about as much as reading this many characters.
 _OVERHEAD_CHARACTERS = 50
+# An encoder's output for the whole pool would take a gigabyte.
+_BATCH_PASSAGES = 128
 
 
 class Prediction(NamedTuple):
@@ -36,7 +39,8 @@ class Disagreement(NamedTuple):
 
 
 def predict(nlp: Language, texts: Sequence[str]) -> list[Prediction]:
-    return list(map(_prediction, pseudo_label(nlp, texts))) if texts else []
+    batches = (pseudo_label(nlp, batch) for batch in minibatch(texts, _BATCH_PASSAGES))
+    return [_prediction(labelled) for batch in batches for labelled in batch]
 
 
 def _prediction(labelled: LabelledText) -> Prediction:

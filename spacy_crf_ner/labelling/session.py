@@ -60,7 +60,7 @@ class Session(ABC):
         self._lock = threading.Condition()
         self._changes = 0
         self._resources = ExitStack()
-        build = partial(Learner, settings.lang)
+        build = partial(Learner, settings.lang, settings.preset, settings.encoder)
         self._learner = BackgroundWorker(build)
         self._teacher: BackgroundWorker[LoadedTeacher] | None = None
         if settings.teacher is not None:
@@ -244,7 +244,10 @@ class Session(ABC):
         self._start_models()
 
     def _load_learner(self) -> None:
-        self.preset = self._learner.call(Learner.preset)
+        self.preset, fallback_cause = self._learner.call(Learner.choice)
+        if fallback_cause:
+            self._log(f"The encoder cannot be loaded: {fallback_cause}")
+            self._notify("encoder", "The encoder cannot be loaded, so the fast model is used.")
 
     def _load_teacher(self, teacher: BackgroundWorker[LoadedTeacher]) -> TeacherTraits:
         traits = teacher.call(LoadedTeacher.traits, self.labels)

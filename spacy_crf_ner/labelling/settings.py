@@ -19,6 +19,9 @@ class Settings:
     # The user's name for each label of the teacher that is named differently.
     renamed: Mapping[str, str] = field(default_factory=dict)
     mode: Literal["auto", "label", "correct"] = "auto"
+    # The learner's. With None, it is the frozen encoder if that loads, and else the fast model.
+    preset: Literal["default", "encoder"] | None = None
+    encoder: str | None = None
     text_key: str = "text"
     document_per: DocumentPer | None = None
 

@@ -24,7 +24,7 @@ def learning(monkeypatch):
     """The learner really trains, for a few steps."""
     monkeypatch.setattr(InlineWorker, "learns", True)
     for preset in learner._SCHEDULES:
-        monkeypatch.setitem(learner._SCHEDULES, preset, learner.Schedule(1, 30, 30, 100, 10_000))
+        monkeypatch.setitem(learner._SCHEDULES, preset, learner.Schedule(1, 30, 30, 100))
 
 
 @pytest.fixture
@@ -32,12 +32,12 @@ def start(tmp_path, out, inline_workers):
     """Starts a session on a path or a list of texts, after it has closed the previous one."""
     with ExitStack() as stack:
 
-        def start(texts, labels=("PER", "LOC"), lang="en", **settings):
+        def start(texts, labels=("PER", "LOC"), lang="en", preset="default", **settings):
             stack.close()
             if isinstance(texts, list):
                 records = (json.dumps({"text": text}) + "\n" for text in texts)
                 (texts := tmp_path / "texts.jsonl").write_text("".join(records))
-            settings = Settings(texts, out, lang, labels, **settings)
+            settings = Settings(texts, out, lang, labels, preset=preset, **settings)
             started = stack.enter_context(make_session(settings, start.log.append))
             started.wait_until_ready(60)
             return started

@@ -10,7 +10,10 @@ from spacy_crf_ner.labelling.learner import Learner
 from spacy_crf_ner.labelling.passages import Passage
 from spacy_crf_ner.labelling.predictions import Prediction
 from spacy_crf_ner.labelling.running_score import running_score
+from spacy_crf_ner.model.frozen.encoder import Encoder
+from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.teachers import LanguageModelOptions, find_teacher
+from tests import toy
 from tests.labelling.harness import (
     NAMES,
     Guesser,
@@ -22,6 +25,7 @@ from tests.labelling.harness import (
     wait_for,
 )
 from tests.teachers.language_model.conftest import server  # noqa: F401
+from tests.tiny_encoder import save_encoder
 
 
 def catch_up(session):
@@ -196,3 +200,38 @@ def test_labelling_goes_on_when_a_refit_fails(start, monkeypatch, learning):
     answer(session)
     catch_up(session)
     wait_for(lambda: not session.state()["notices"])
+
+
+def test_the_encoder_learns_and_reads_each_passage_once(start, learning, tmp_path, monkeypatch):
+    encoded, encode = [], Encoder.encode
+
+    def spy(self, docs, device):
+        encoded.extend(doc.text for doc in docs)
+        return encode(self, docs, device)
+
+    monkeypatch.setattr(Encoder, "encode", spy)
+    session = start(toy.TEXTS, preset=None, encoder=str(save_encoder(tmp_path / "encoder")))
+    for count in (4, 24):
+        with session._lock:
+            for _ in range(count):
+                answer(session)
+        catch_up(session)
+    assert session.state()["preset"] == "encoder"
+    assert any(answer(session, decision="ignore")["spans"] for _ in range(5))
+    assert sorted(text for text in encoded if text in toy.TEXTS) == sorted(toy.TEXTS)
+
+
+def test_the_fast_model_stands_in_for_an_encoder_that_was_not_asked_for(start, monkeypatch):
+    pytest.importorskip("transformers")
+
+    def offline(*_):
+        raise InputError("no network")
+
+    monkeypatch.setattr("spacy_crf_ner.labelling.learner.prepare_encoder", offline)
+    session = start(toy.TEXTS, preset=None)
+    assert "the fast model is used" in wait_for(lambda: session.state()["notices"])[0]
+    assert session.preset == "default" and "no network" in start.log[0]
+    with pytest.raises(InputError, match="no network"):
+        session = start(toy.TEXTS, preset="encoder")
+        assert session.finished.wait(60)
+        raise session.error

@@ -96,7 +96,7 @@ def test_bad_input_is_reported_and_no_file_changes(
         (tmp_path / name).write_text(content)
     with socket.create_server(("127.0.0.1", 0)) as taken:
         arguments = arguments.format(taken.getsockname()[1]).split()
-        output = cli("label", *arguments, "--lang", "en", status=1)
+        output = cli("label", *arguments, "--lang", "en", "--preset", "default", status=1)
     assert message in output and "http" not in output
     assert {path.name: path.read_text() for path in tmp_path.glob("[!.]*")} == files
 
@@ -105,7 +105,7 @@ def test_a_killed_command_loses_nothing_and_ends_with_a_train_command_that_works
     cli, tmp_path, monkeypatch
 ):
     (tmp_path / "texts.txt").write_text("\n".join(varied_texts(12)))
-    arguments = ["label", "texts.txt", "my answers.jsonl", "--lang", "en"]
+    arguments = ["label", "texts.txt", "my answers.jsonl", "--lang", "en", "--preset", "default"]
     command = [sys.executable, "-m", "spacy", "crf-ner", *arguments, "--labels", "PER,LOC"]
 
     def label(address, count):

@@ -77,6 +77,12 @@ class Encoder:
                 cache.add(key, rows)
         return [found[key] for key in keys]  # type: ignore[misc]
 
+    def clear_cache_if_full(self) -> None:
+        """For a long-lived process, whose older texts are no longer needed."""
+        with self._lock:
+            if self._cache is not None and self._cache.size >= _CACHE_BYTES:
+                self._cache = None
+
     @torch.no_grad()
     def encode(self, docs: Sequence[Doc], device: torch.device) -> list[np.ndarray]:
         """As `features`, with no cache."""
