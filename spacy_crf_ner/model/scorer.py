@@ -38,7 +38,8 @@ class TorchScorer:
 
     @property
     def on_gpu(self) -> bool:
-        return not shim_of(self.model).module.transitions.is_cpu
+        # Torch finds `module.transitions` slowly enough to show on a short text.
+        return not shim_of(self.model).module._parameters["transitions"].is_cpu  # type: ignore[union-attr]
 
     @property
     def in_child_process(self) -> bool:

@@ -45,7 +45,14 @@ def _shortened(shape: str) -> str:
 
 
 def _word_shape(text: str) -> str:
-    return _shortened(text.translate(_SHAPES)) if len(text) < _LONG_WORD else "LONG"
+    if (length := len(text)) >= _LONG_WORD:
+        return "LONG"
+    if text.isalpha() and text.isascii():
+        if text.islower():
+            return "xxxx"[:length]
+        if text.istitle():
+            return "Xxxxx"[:length]
+    return _shortened(text.translate(_SHAPES))
 
 
 def _is_stop(stops: set[str], text: str) -> bool:
@@ -71,7 +78,7 @@ def _like_email(text: str) -> bool:
 
 def _like_url(text: str) -> bool:
     # spaCy's pattern takes quadratic time, so a longer text is judged by its start.
-    return not text.isalnum() and lex_attrs.like_url(text[:_LONGEST_URL])
+    return ("." in text or ":" in text) and lex_attrs.like_url(text[:_LONGEST_URL])
 
 
 def _members(test: Callable[[str], bool]) -> Callable[[str], bool]:

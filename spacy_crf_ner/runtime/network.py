@@ -4,8 +4,8 @@ A word's embedding and its share of the LSTM's gates depend on its text alone, s
 in a table. For each token there remains one small matrix product.
 """
 
-from bisect import bisect_left
 from collections.abc import Mapping
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -25,6 +25,8 @@ from .word_table import WordTable
 Arrays = Mapping[str, np.ndarray]
 # With its last window and its context, a chunk must fit in the word table.
 _CHUNK_TOKENS = 4096
+# Among so few, finding the repeated words would cost more than it saves.
+_FEW_TOKENS = 64
 # A token's context is its casing and the gaps before and after it, as one number.
 _GAP_STRIDES, _CASING_STRIDE = np.array([len(Gap), 1], np.int64), len(Gap) ** 2
 
@@ -70,8 +72,9 @@ class Network:
         if config.casing_width:
             kinds, word_of = word_kinds(batch.words), batch.word_of
             casing, is_folded = self.kernels.read_casing(kinds, word_of, batch.gaps, batch.offsets)
-            batch = batch._replace(words=words, word_of=np.where(is_folded, lower_of, word_of))
-            contexts += casing * _CASING_STRIDE
+            if np.count_nonzero(casing):
+                batch = Batch(words, np.where(is_folded, lower_of, word_of), *batch[2:])
+                contexts += casing * _CASING_STRIDE
         outputs = self._read(batch, contexts, encoded)
         if not config.label_tags:
             return outputs
@@ -83,13 +86,8 @@ class Network:
         bigram_rows = (
             self._bigrams[0].rows(bigram_keys(batch)) if self.config.bigram_width else None
         )
-        every_window = windows.cut(batch.offsets, *windows.INFERENCE)
-        starts = every_window[:, windows.START].tolist()
-        outputs, first = [], 0
-        while first < len(starts):
-            stop = bisect_left(starts, starts[first] + _CHUNK_TOKENS)
-            chunk = every_window[first:stop]
-            (left, start, _, _), (_, _, end, right) = chunk[0].tolist(), chunk[-1].tolist()
+        outputs = []
+        for (left, start, end, right), chunk in windows.chunks(batch.offsets, _CHUNK_TOKENS):
             if bigram_rows is not None:
                 inputs = self._bigrams[1][bigram_rows[left:right]].reshape(right - left, -1)
             elif encoded is not None:
@@ -97,12 +95,11 @@ class Network:
             else:
                 inputs = np.empty((right - left, 0), np.float32)
             gates, rows = self._table.gates, self._gate_rows(batch, batch.word_of[left:right])
-            states = self._bilstm(gates, rows, contexts[left:right], inputs, chunk - left)
+            states = self._bilstm(gates, rows, contexts[left:right], inputs, chunk)
             hidden = states[start - left : end - left]
             if self.config.mlp_width:
                 hidden = np.concatenate([hidden, np.maximum(self._mlp(hidden), 0)], axis=1)
             outputs.append(self._output(hidden))
-            first = stop
         return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)
 
     def _gate_rows(self, batch: Batch, word_of: np.ndarray) -> np.ndarray:
@@ -110,10 +107,13 @@ class Network:
         if not self.config.word_width:  # One row, of the bias alone.
             self._table.rows([""], lambda _: np.empty((1, 0), np.float32))
             return np.zeros(len(word_of), np.int64)
+        embed = partial(self._embedder, batch=batch)
+        if len(word_of) <= _FEW_TOKENS:
+            return self._table.rows(list(map(batch.words.__getitem__, word_of.tolist())), embed)
         is_used, rows = np.zeros(len(batch.words), bool), np.empty(len(batch.words), np.int64)
         is_used[word_of] = True
-        words = list(map(batch.words.__getitem__, (used := is_used.nonzero()[0]).tolist()))
-        rows[used] = self._table.rows(words, lambda new: self._embedder(new, batch))
+        used = is_used.nonzero()[0]
+        rows[used] = self._table.rows(list(map(batch.words.__getitem__, used.tolist())), embed)
         return rows[word_of]
 
     def _lstm_weights(self, arrays: Arrays) -> LstmWeights:

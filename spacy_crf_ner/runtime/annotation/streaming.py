@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from spacy.tokens import Doc
 
-# A batch of this size stays in the CPU's cache.
-CPU_BATCH_TOKENS = 10_000
+# Much of the work is done once for each distinct word of a batch, so smaller ones are slower.
+CPU_BATCH_TOKENS = 16_000
 Item = TypeVar("Item", Doc, str)
 
 

@@ -4,7 +4,10 @@ A long sequence is cut for the BiLSTM only, which bounds memory and lets its par
 side. Each direction first reads some context, so no token is seen cold. The CRF sees it whole.
 """
 
+from bisect import bisect_left
+from collections.abc import Iterator
 from itertools import pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,18 +21,37 @@ class WindowShape(NamedTuple):
 INFERENCE = WindowShape(size=192, context=24)
 # The columns of a window: it yields `[START, END)`, and reads from `LEFT` and back from `RIGHT`.
 LEFT, START, END, RIGHT = range(4)
+Window = tuple[int, int, int, int]
 
 
 def cut(offsets: np.ndarray, size: int, context: int) -> np.ndarray:
     """`[windows, 4]`, covering every token once, in order."""
-    windows: list[int] = []
+    return np.array(_cut(offsets, size, context), np.int64).reshape(-1, 4)
+
+
+def chunks(offsets: np.ndarray, tokens: int) -> Iterator[tuple[Window, np.ndarray]]:
+    """The windows of inference, in groups of about so many tokens.
+
+    Each group comes after the one window that spans it, and is counted from that window's left.
+    """
+    windows, first = _cut(offsets, *INFERENCE), 0
+    while first < len(windows):
+        left, start, _, _ = windows[first]
+        stop = bisect_left(windows, start + tokens, first, key=itemgetter(START))
+        chunk = np.array(windows[first:stop], np.int64)
+        yield (left, start, *windows[stop - 1][END:]), chunk - left if left else chunk
+        first = stop
+
+
+def _cut(offsets: np.ndarray, size: int, context: int) -> list[Window]:
+    windows = []
     for first, stop in pairwise(offsets.tolist()):
         length = stop - first
         if 0 < length <= size:
-            windows += first, first, stop, stop
+            windows.append((first, first, stop, stop))
             continue
         parts = -(-length // size)
         for part in range(parts):
             start, end = first + length * part // parts, first + length * (part + 1) // parts
-            windows += max(first, start - context), start, end, min(stop, end + context)
-    return np.array(windows, np.int64).reshape(-1, 4)
+            windows.append((max(first, start - context), start, end, min(stop, end + context)))
+    return windows

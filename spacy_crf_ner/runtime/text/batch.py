@@ -61,9 +61,13 @@ def read_batch(tokens: Tokens, config: NetworkConfig) -> Batch:
 
 def joins_a_compound(words: list[str], word_of: np.ndarray) -> np.ndarray:
     """Whether each token and the one before it are both letters, digits or a hyphen."""
-    parts = np.array([word[0].isalnum() or word == "-" for word in words], bool)[word_of]
+    parts = np.fromiter(map(is_compound_part, words), bool, len(words))[word_of]
     parts[1:] &= parts[:-1].copy()
     return parts
+
+
+def is_compound_part(word: str) -> bool:
+    return word[0].isalnum() or word == "-"
 
 
 def _plain(word: str) -> str:

@@ -33,14 +33,20 @@ class FineTokenizer(DummyTokenizer):
         quicken_lexemes(vocab)
 
     def __call__(self, text: str) -> Doc:
-        found = self.cut(text)
-        words, spaces = zip(*found, strict=True) if found else ((), ())
-        return Doc(self.vocab, words=words, spaces=spaces)  # type: ignore[arg-type]
+        if may_have_tags(text):
+            words, spaces = zip(*self.cut(text), strict=True)
+            return Doc(self.vocab, words=words, spaces=spaces)  # type: ignore[arg-type]
+        # Quicker than `cut`, as it makes no tuples. Nothing lies between two matches.
+        parts = self._pattern(text).split(text)
+        return Doc(self.vocab, words=parts[1::3], spaces=parts[2::3])  # type: ignore[arg-type]
 
     def cut(self, text: str) -> list[tuple[str, str]]:
         """Each token, and the space after it or an empty string."""
-        pattern = token_pattern(self.characters, text.isascii(), "&" in text, self.whole)
+        pattern = self._pattern(text)
         return _around_tags(pattern, text) if may_have_tags(text) else pattern.findall(text)
+
+    def _pattern(self, text: str) -> re.Pattern[str]:
+        return token_pattern(self.characters, text.isascii(), "&" in text, self.whole)
 
 
 class AdaptiveTokenizer(FineTokenizer):

@@ -4,11 +4,12 @@ The network reads their pieces, and a token's emission for a tag is what its pie
 """
 
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from ..network_config import NetworkConfig
-from .batch import Batch, joins_a_compound
+from .batch import Batch, is_compound_part
 from .fine_tokenizer import cut_word
 from .gaps import Gap
 
@@ -20,28 +21,29 @@ def split_tokens(batch: Batch, config: NetworkConfig) -> tuple[Batch, np.ndarray
     pieces = {
         index: found
         for index, word in enumerate(batch.words)
-        if len(word) > 1 and not word.isalpha() and len(found := _pieces(word)) > 1
+        if not (word.isalpha() or len(word) == 1 or word.isdecimal())
+        and len(found := _pieces(word)) > 1
     }
     if not pieces:
         return None
     word_counts = np.ones(len(batch.words), np.int64)
-    word_counts[list(pieces)] = list(map(len, pieces.values()))
-    if (counts := word_counts[batch.word_of]).max(initial=1) == 1:
+    for index, found in pieces.items():
+        word_counts[index] = len(found)
+    counts, starts = word_counts[batch.word_of], np.zeros(len(batch.word_of) + 1, np.int64)
+    np.add.accumulate(counts, out=starts[1:])
+    if starts[-1] == len(counts):
         return None
-    starts, coarse = np.append(0, counts.cumsum()), counts > 1
-    texts = [piece for word in batch.word_of[coarse].tolist() for piece in pieces[word]]
-    fine = batch._replace(
-        word_of=batch.word_of.repeat(counts),
-        gaps=batch.gaps.repeat(counts, axis=0),
-        offsets=starts[batch.offsets],
-        doc_offsets=starts[batch.doc_offsets],
-    ).with_words(coarse.repeat(counts), texts)
-    is_inner = np.ones(starts[-1], bool)
-    is_inner[starts[:-1]] = False
-    inner = is_inner.nonzero()[0]
-    joined = joins_a_compound(fine.words, fine.word_of)[inner]
-    fine.gaps[inner - 1, 1] = fine.gaps[inner, 0] = np.where(joined, Gap.JOINED, Gap.NONE)
-    return fine, starts
+    coarse = counts > 1
+    gaps, texts = batch.gaps.repeat(counts, axis=0), []
+    for word, place in zip(
+        batch.word_of[coarse].tolist(), starts[:-1][coarse].tolist(), strict=True
+    ):
+        texts += pieces[word]
+        for inner, gap in enumerate(_gaps_between(pieces[word]), place + 1):
+            gaps[inner - 1, 1] = gaps[inner, 0] = gap
+    offsets, doc_offsets = starts[batch.offsets], starts[batch.doc_offsets]
+    fine = Batch(batch.words, batch.word_of.repeat(counts), gaps, offsets, doc_offsets, batch.vocab)
+    return fine.with_words(coarse.repeat(counts), texts), starts
 
 
 def in_pieces(batch: Batch, config: NetworkConfig) -> Batch:
@@ -52,3 +54,9 @@ def in_pieces(batch: Batch, config: NetworkConfig) -> Batch:
 @lru_cache(maxsize=8192)
 def _pieces(word: str) -> tuple[str, ...]:
     return tuple(piece for piece in cut_word(word) if not piece.isspace())
+
+
+@lru_cache(maxsize=8192)
+def _gaps_between(pieces: tuple[str, ...]) -> list[int]:
+    parts = pairwise(map(is_compound_part, pieces))
+    return [int(Gap.JOINED if before and after else Gap.NONE) for before, after in parts]

@@ -47,6 +47,8 @@ def token_pattern(
         kinds = [
             # Most tokens, so they are tried first.
             rf"{word}(?![.:_+-]\S|[@\d])" if whole else rf"{word}(?![.:]\S)",
+            # A shortcut past the kinds below, for the usual marks and for a plain number.
+            rf'(?:[,;:!?()"]|-(?!-)|\.(?!\.\.)){marks}|\d++(?!\S)',
             rf"(?i:https?://|www\.){url_rest}",
             *([_address(alphanumeric, url_rest)] if ADDRESSES in whole else []),
             *([_word_with_digits(letter, alphanumeric)] if WORDS_WITH_DIGITS in whole else []),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 from functools import cached_property
 from itertools import accumulate, count
+from operator import attrgetter
 from typing import Self, TypeVar
 
 import numpy as np
@@ -28,6 +29,7 @@ from .token_markup import find_token_markup
 _ATTRIBUTES = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ORTH, SPACY, IS_SPACE, SENT_START, IDX, LENGTH]
 _COLUMNS = {attribute: column for column, attribute in enumerate(_ATTRIBUTES)}
 _NO_TOKENS: np.ndarray = np.empty((0, len(_ATTRIBUTES)), np.uint64)
+_vocab = attrgetter("vocab")
 Item = TypeVar("Item", str, int)
 
 
@@ -36,6 +38,18 @@ def distinct(items: list[Item]) -> tuple[list[Item], np.ndarray]:
     index: dict[Item, int] = defaultdict(count().__next__)
     index_of = np.fromiter(map(index.__getitem__, items), np.int64, len(items))
     return list(index), index_of
+
+
+def _distinct_keys(keys: np.ndarray) -> tuple[list[int], np.ndarray]:
+    """As `distinct`. On more than a few keys, sorting them is quicker than a dict."""
+    if len(keys) < 1000:
+        return distinct(keys.tolist())
+    order = keys.argsort()
+    is_new = np.append(True, np.diff(keys[order]) != 0)
+    firsts = np.empty(len(keys), np.int64)
+    firsts[order] = np.minimum.reduceat(order, is_new.nonzero()[0])[is_new.cumsum() - 1]
+    is_first = firsts == np.arange(len(keys))
+    return keys[is_first].tolist(), (is_first.cumsum() - 1)[firsts]
 
 
 class Tokens:
@@ -80,11 +94,11 @@ class Tokens:
     @cached_property
     def words(self) -> tuple[list[str], np.ndarray]:
         """The distinct texts, and for all tokens the index of each one's text."""
-        index, word_of = distinct(self.all(ORTH).tolist())
-        stores = [vocab.strings for vocab in {id(d.vocab): d.vocab for d in self.docs}.values()]
+        keys, word_of = _distinct_keys(self.all(ORTH))
+        stores = [vocab.strings for vocab in dict.fromkeys(map(_vocab, self.docs))]
         if len(stores) == 1:
-            return list(map(stores[0].__getitem__, index)), word_of
-        return [next(s[key] for s in stores if key in s) for key in index], word_of  # type: ignore[operator]
+            return list(map(stores[0].__getitem__, keys)), word_of
+        return [next(s[key] for s in stores if key in s) for key in keys], word_of  # type: ignore[operator]
 
     @property
     def visible_words(self) -> tuple[list[str], np.ndarray]:

@@ -10,30 +10,38 @@ _l, _C, _U, _NO_CASE = b"lCU."
 _LOWER, _NAMES, _UPPER, _JOINED = map(int, (Casing.LOWER, Casing.NAMES, Casing.UPPER, Gap.JOINED))
 
 
-@kernel
 def read_casing(
     kinds: np.ndarray, word_of: np.ndarray, gaps: np.ndarray, offsets: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
+    found = np.zeros(len(word_of), np.int64), np.zeros(len(word_of), bool)
+    _read_casing(kinds, word_of, gaps, offsets, found)
+    return found
+
+
+@kernel
+def _read_casing(
+    kinds: np.ndarray,
+    word_of: np.ndarray,
+    gaps: np.ndarray,
+    offsets: np.ndarray,
+    found: tuple[np.ndarray, np.ndarray],
+) -> None:
     letters = np.empty(len(word_of), np.uint8)
     for token in range(len(letters)):
         letter = kinds[word_of[token]]
         letters[token] = _NO_CASE if letter == _l and gaps[token, 0] == _JOINED else letter
-    found = np.zeros(len(letters), np.int64), np.zeros(len(letters), np.bool_)
     for sequence in range(len(offsets) - 1):
         start, end = offsets[sequence], offsets[sequence + 1]
         has_l = has_c = has_u = False
         for letter in letters[start:end]:
-            has_l, has_c, has_u = (
-                has_l | (letter == _l),
-                has_c | (letter == _C),
-                has_u | (letter == _U),
-            )
+            has_l |= letter == _l
+            has_c |= letter == _C
+            has_u |= letter == _U
         if has_l and (has_c or has_u):
             for casing in (_LOWER, _NAMES, _UPPER):
                 _mark_runs(casing, letters, start, end, found)
         elif has_l or has_c or has_u:
             _mark(_LOWER if has_l else _NAMES if has_c else _UPPER, letters, start, end, found)
-    return found
 
 
 @inlined

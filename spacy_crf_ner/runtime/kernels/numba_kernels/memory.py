@@ -5,15 +5,21 @@ import numpy as np
 from .simd import kernel
 
 
-@kernel
 def first_mentions(word_of: np.ndarray, word_count: int, offsets: np.ndarray) -> np.ndarray:
-    slots, firsts = np.empty(len(word_of), np.int64), np.zeros(word_count, np.int64)
+    slots = np.empty(len(word_of), np.int64)
+    _first_mentions(word_of, offsets, np.empty(word_count, np.int64), slots)
+    return slots
+
+
+@kernel
+def _first_mentions(
+    word_of: np.ndarray, offsets: np.ndarray, firsts: np.ndarray, slots: np.ndarray
+) -> None:
     for sequence in range(len(offsets) - 1):
         for token in range(offsets[sequence + 1] - 1, offsets[sequence] - 1, -1):
             firsts[word_of[token]] = token
         for token in range(offsets[sequence], offsets[sequence + 1]):
             slots[token] = firsts[word_of[token]]
-    return slots
 
 
 @kernel

@@ -28,22 +28,34 @@ PAIRED_PRODUCT = {
     32: "llvm.x86.avx2.pmadd.wd" if "+avx2" in _FEATURES else None,
 }.get(VECTOR_BYTES)
 
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Its stubs keep the first argument, which only the definition sees.
 intrinsic: Any = numba.extending.intrinsic
 
 
 def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, release the GIL, and keep the machine code on disk."""
-    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    """Compile on first use, release the GIL, and keep the machine code on disk.
+
+    Returning an array costs microseconds, so most kernels fill one that they are given.
+    """
+    dispatcher = _jit(function)
     dispatcher._cache = KernelCache(function)
     return dispatcher
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A kernel's helper. It may not allocate, which spares it counting references to arrays."""
-    options = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
-    return numba.njit(**options)(function)
+    return _jit(function, forceinline=True, no_cpython_wrapper=True, _nrt=False)
+
+
+def _jit(function: Callable[..., Any], **options: Any) -> Any:
+    dispatcher: Any = numba.njit(**_OPTIONS, **options)(function)
+    if template := getattr(dispatcher, "get_call_template", None):
+        # Otherwise Numba compiles a function again for each constant that it is called with.
+        dispatcher.get_call_template = lambda args, kws: template(
+            [*map(types.unliteral, args)], kws
+        )
+    return dispatcher
 
 
 @numba.extending.register_jitable

@@ -1,7 +1,5 @@
 """The probabilities of spans, as `numpy_kernels/spans.py` explains them."""
 
-import math
-
 import numpy as np
 
 from ...spans import SpanArrays
@@ -16,17 +14,34 @@ _Passes = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 def span_probabilities(lattice: HostLattice, roles: np.ndarray, spans: SpanArrays) -> np.ndarray:
-    log_partition, marginals, alpha, _ = in_scaled_probabilities(*lattice, False, FLOAT64)
-    if any(map(math.isnan, log_partition.tolist())):  # Some sequence needs log space.
-        return from_posterior(posterior(lattice), lattice, roles, spans)
-    return _span_probabilities((marginals, alpha, lattice.transitions, roles), *spans)
+    probabilities = np.empty(len(spans.starts))
+    if _span_probabilities(*lattice, FLOAT64, roles, *spans, probabilities):
+        return probabilities
+    return from_posterior(posterior(lattice), lattice, roles, spans)
 
 
 @kernel
 def _span_probabilities(
-    passes: _Passes, starts: np.ndarray, ends: np.ndarray, labels: np.ndarray
-) -> np.ndarray:
-    probabilities = np.empty(len(starts))
+    emissions: np.ndarray,
+    start_scores: np.ndarray,
+    transitions: np.ndarray,
+    end_scores: np.ndarray,
+    offsets: np.ndarray,
+    precision: np.ndarray,
+    roles: np.ndarray,
+    starts: np.ndarray,
+    ends: np.ndarray,
+    labels: np.ndarray,
+    probabilities: np.ndarray,  # [spans]: the result
+) -> bool:
+    """False if some sequence needs log space."""
+    log_partition, marginals, alpha, _ = in_scaled_probabilities(
+        emissions, start_scores, transitions, end_scores, offsets, False, precision
+    )
+    for value in log_partition:
+        if np.isnan(value):
+            return False
+    passes = marginals, alpha, transitions, roles
     for span in range(len(starts)):
         start, end, label = starts[span], ends[span], labels[span]
         single, longer = _closing(passes, label, end - 1)
@@ -35,7 +50,7 @@ def _span_probabilities(
             after_first, after_inner = _step_back(passes, label, token, token == end - 1)
             probability *= after_first if token == start + 1 else after_inner
         probabilities[span] = probability
-    return probabilities
+    return True
 
 
 @inlined

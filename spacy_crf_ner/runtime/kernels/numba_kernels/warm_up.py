@@ -19,6 +19,7 @@ from . import (
     find_chunks,
     first_mentions,
     hash_words,
+    posterior,
     read_casing,
     span_probabilities,
 )
@@ -56,4 +57,5 @@ def _call_each() -> None:
     lattice = HostLattice(emissions, zeros(3), zeros(3, 3), zeros(3), offsets)
     best_path(lattice)
     forward_backward(lattice, [])
+    posterior(lattice)
     span_probabilities(lattice, np.array([[1, 2, 2, 1]]), SpanArrays(first, first + 1, first))
