@@ -13,11 +13,16 @@ import tempfile
 from pathlib import Path
 
 _PROGRAM = """
-import importlib, json, os, pathlib, sys, threading
+import importlib, json, os, pathlib, shutil, sys, threading
 
 package, lock_file, spare_folder, sys.path[:] = json.loads(sys.argv[1])
-# The pipe closes when the parent ends, even if it is killed.
-threading.Thread(target=lambda: (os.read(0, 1), os._exit(1)), daemon=True).start()
+
+def end_with_parent():
+    os.read(0, 1)  # The pipe closes when the parent ends, even if it is killed.
+    shutil.rmtree(spare_folder, ignore_errors=True)
+    os._exit(1)
+
+threading.Thread(target=end_with_parent, daemon=True).start()
 if os.name == "posix":
     import fcntl
     # Of a server's many workers, one compiles. The others then find the cache filled.

@@ -39,7 +39,8 @@ def chunks(offsets: np.ndarray, tokens: int) -> Iterator[tuple[Window, np.ndarra
         left, start, _, _ = windows[first]
         stop = bisect_left(windows, start + tokens, first, key=itemgetter(START))
         chunk = np.array(windows[first:stop], np.int64)
-        yield (left, start, *windows[stop - 1][END:]), chunk - left if left else chunk
+        _, _, end, right = windows[stop - 1]
+        yield (left, start, end, right), chunk - left if left else chunk
         first = stop
 
 

@@ -34,7 +34,8 @@ def split_tokens(batch: Batch, config: NetworkConfig) -> tuple[Batch, np.ndarray
     if starts[-1] == len(counts):
         return None
     coarse = counts > 1
-    gaps, texts = batch.gaps.repeat(counts, axis=0), []
+    gaps = batch.gaps.repeat(counts, axis=0)
+    texts: list[str] = []
     for word, place in zip(
         batch.word_of[coarse].tolist(), starts[:-1][coarse].tolist(), strict=True
     ):

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -89,6 +90,14 @@ def test_a_script_exits_at_once_and_leaves_no_compiler(run, tmp_path):
     (compiler,) = tmp_path.glob("compiler-*")
     assert not Path("/proc", compiler.name.removeprefix("compiler-")).exists()
     assert not any((tmp_path / "tmp").iterdir())
+
+
+def test_the_compiler_ends_with_a_parent_that_runs_no_exit_handler(run, tmp_path):
+    run('wait_for(lambda: kind() and glob.glob("compiler-*")); os._exit(0)')
+    deadline = time.monotonic() + 60
+    while any((tmp_path / "tmp").iterdir()):  # Its last act is to remove its folder.
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def test_a_program_with_no_python_executable_says_so_and_goes_on(run):
