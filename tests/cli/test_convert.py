@@ -23,7 +23,9 @@ def _in_a_folder_with_a_corpus(tmp_path, monkeypatch):
 
 
 def run(arguments):
-    return CliRunner().invoke(app, f"crf-ner convert {arguments}", catch_exceptions=False)
+    runner = CliRunner()
+    runner.mix_stderr = False  # Or the lowest Typer's runner has no `stderr`.
+    return runner.invoke(app, f"crf-ner convert {arguments}", catch_exceptions=False)
 
 
 def docs(path):
