@@ -61,7 +61,7 @@ class Passage(NamedTuple):
         if first > 0:
             before = "… " + re.sub(r"^\S{0,20}\s+", "", before)
         if last < len(self.document):
-            after = re.sub(r"\s+\S{0,20}\Z", "", after) + " …"
+            after = re.sub(r"\s+\S{0,20}\Z", "", after) + "\N{NO-BREAK SPACE}…"
         return before, after
 
 

@@ -41,4 +41,4 @@ def test_the_context_is_the_text_around_it():
     sentences = [f"Sentence {number} {'goes on and on ' * 10}to its end." for number in range(7)]
     before, after = list(split_document(" ".join(sentences), None))[3].context
     assert before.startswith("… ") and before.endswith(f"{sentences[2]} ")
-    assert after.endswith(" …") and after.startswith(f" {sentences[4]}")
+    assert after.endswith("…") and after.startswith(f" {sentences[4]}")
