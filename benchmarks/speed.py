@@ -10,6 +10,7 @@ import io
 import os
 import tempfile
 import time
+import timeit
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -185,6 +186,10 @@ def products_alone(
             done = multiply_rows(operands, done, len(operands), weights.shape[1], weights, 0, sums)
 
 
+def least_cpu_time(work: Callable[[], object]) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=50))
+
+
 def peak(bench: Bench) -> None:
     """On sentences of 16 tokens, whose first step needs no product, and words that are cached."""
     units, tokens, length, rows, rounds = 128, 4096, 16, 8, bench.scaled(5000)
@@ -197,9 +202,9 @@ def peak(bench: Bench) -> None:
     lstm.fill_gates(np.ones((1, units), np.float32), gates := lstm.empty_gates(1), first[:1])
     cut = windows.cut(np.arange(0, tokens + 1, length), *windows.INFERENCE)
     inputs = np.empty((tokens, 0), np.float32)
-    taken = seconds(lambda: products_alone(operands, weights, sums, rounds), 50)
+    taken = least_cpu_time(lambda: products_alone(operands, weights, sums, rounds))
     most = rows * units * 4 * LANES * rounds / taken
-    taken = seconds(lambda: lstm(gates, first, first, inputs, cut), 50)
+    taken = least_cpu_time(lambda: lstm(gates, first, first, inputs, cut))
     reached = matrix.size * (tokens - len(cut)) / taken
     header(f"Peak, {LANES} lanes (G multiply-adds/s)", "The LSTM, gates included", "Share")
     row(most / 1e9, reached / 1e9, f"{reached / most:.0%}")

@@ -14,8 +14,11 @@ import srsly
 from spacy.cli.train import train
 from spacy.tokens import Doc, DocBin
 
+from spacy_crf_ner.runtime.kernels.numba_kernels.simd import PAIRED_PRODUCT
 from tests import toy
 
+# The readings were made with 16-bit products. A CPU without AVX2 multiplies floats instead.
+TOLERANCE = 1e-4 if PAIRED_PRODUCT else 1e-3
 RELEASES = sorted(Path(__file__).parent.glob("v*"))
 since_format_2 = pytest.mark.parametrize("release", RELEASES[1:], ids=lambda folder: folder.name)
 
@@ -46,7 +49,7 @@ def assert_reads_as(docs, readings):
         assert "|".join(token.text for token in doc) == reading["words"]
         spans = doc.spans.get("sc", doc.ents)
         found = [[e.start_char, e.end_char, e.label_, e._.crf_confidence] for e in spans]
-        assert found == [pytest.approx(entity, abs=1e-4) for entity in reading["entities"]]
+        assert found == [pytest.approx(entity, abs=TOLERANCE) for entity in reading["entities"]]
 
 
 def test_each_pipeline_predicts_the_same(saved, expected):
@@ -133,5 +136,5 @@ def test_a_half_finished_annotate_folder_is_finished(saved, cli):
     for part in sorted((saved / "annotated").glob("part-*")):
         pairs = zip(srsly.read_jsonl(half / part.name), srsly.read_jsonl(part), strict=True)
         for found, wanted in pairs:
-            entities = [pytest.approx(entity, abs=1e-4) for entity in wanted["entities"]]
+            entities = [pytest.approx(entity, abs=TOLERANCE) for entity in wanted["entities"]]
             assert found == {**wanted, "entities": entities}
