@@ -121,9 +121,13 @@ def label(
     if session.error:
         raise session.error
     state = session.state()
-    if state.get("accepted") or (state["ready"] and session.mode == "correct"):
-        echo(f"\n{state['accepted']:,} accepted passages are in {output}. To train a model:")
-        echo(f"\n{train_command()}")
+    if "changed" in state:
+        saved = f"the whole corpus, with {state['changed']:,} passages corrected"
+    elif state.get("accepted"):
+        saved = f"{state['accepted']:,} accepted passages"
+    else:
+        return
+    echo(f"\n{output} holds {saved}. To train a model:\n\n{train_command()}")
 
 
 def _train_command(session: "Session") -> str:
