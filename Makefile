@@ -43,9 +43,10 @@ configs: .venv/has-package
 	touch $@
 
 # With `wheel` installed, an older pip would run seqeval's setup.py with no build environment.
-.venv/has-dev-tools: .venv/has-package
+.venv/has-dev-tools: pyproject.toml
+	$(PYTHON) -m venv .venv
 	$(BIN)/pip install -q --no-compile --use-pep517 $(TORCH) -e ".[dev]"
-	touch $@
+	touch .venv/has-package $@
 
 # A Typer of that age loses the help of arguments with a later Click.
 .venv-lowest/ready: pyproject.toml tests/lowest.txt
