@@ -84,9 +84,8 @@ class CrfShim(PyTorchShim):
                     )
                 if name == "output.weight" and self.tag_groups is not None:
                     shared_key = self._key("shared", parameter.shape)
-                    parameter += shared_step(
-                        optimizer, shared_key, parameter.grad, self.tag_groups, scale
-                    )
+                    groups, gradients = self.tag_groups, parameter.grad
+                    parameter.add_(shared_step(optimizer, shared_key, gradients, groups, scale))
                     scale *= OWN_SHARE
                 weights, gradient = torch2xp(parameter.data), torch2xp(parameter.grad)
                 updated, _ = optimizer(key, weights, gradient, lr_scale=scale)  # type: ignore[arg-type]

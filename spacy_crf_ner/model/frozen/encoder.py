@@ -26,7 +26,9 @@ from .windows import FLAGS, Subwords, Window
 # On a CPU each window is read alone, since in int8 a batch shares one scale of rounding.
 _GPU_BATCH_WINDOWS = 64
 # Training texts are always cached. Other texts, such as dev data, are until the cache is this big.
-_CACHE_BYTES = 1 << 30
+_CACHE_BYTES = 3 << 29
+# How far a token's context reaches, and a scale that makes up for the mean's small variance.
+_CONTEXT_TOKENS, _CONTEXT_SCALE = 8, 1.5
 
 _live: WeakValueDictionary[str, "Encoder"] = WeakValueDictionary()
 
@@ -46,7 +48,8 @@ class Encoder:
         self.files, self.digest = files, digest
         config = json.loads(files["config.json"])
         self.layers: list[int] = config[checkpoint.LAYERS_KEY]
-        self.width: int = len(self.layers) * config[checkpoint.WIDTH_KEY] + FLAGS
+        # A token's vector: each of the layers, its context, and the flags.
+        self.width: int = (len(self.layers) + 1) * config[checkpoint.WIDTH_KEY] + FLAGS
         self._cache: FeatureCache | None = None
         self._loaded: dict[torch.device, tuple[Any, Any]] = {}
         self._lock = threading.Lock()
@@ -103,7 +106,9 @@ class Encoder:
             ids = [[*tokenizer.prefix, *w.ids.tolist(), *tokenizer.suffix] for w, _ in batch]
             for (window, rows), states in zip(batch, self._read(model, ids, device), strict=True):
                 pooled = _mean_of_ranges(states, window.ranges + len(tokenizer.prefix))
-                rows[window.first_token :][: len(pooled), :-FLAGS] = pooled
+                layers = pooled.chunk(len(self.layers), dim=1)
+                vectors = torch.cat([pooled, _context(layers[len(layers) // 2])], dim=1).half()
+                rows[window.first_token :][: len(pooled), :-FLAGS] = vectors.numpy(force=True)
         return outputs
 
     def _read(self, model: Any, ids: list[list[int]], device: torch.device) -> Tensor:
@@ -145,10 +150,16 @@ def _fetch(source: Source, folder_state: object) -> Encoder:
     return shared_encoder(checkpoint.fetch(*source))
 
 
-def _mean_of_ranges(states: Tensor, ranges: np.ndarray) -> np.ndarray:
+def _mean_of_ranges(states: Tensor, ranges: np.ndarray) -> Tensor:
     """A token with no subword, such as whitespace, gets zeros."""
     places = np.arange(len(states))
     inside = (places >= ranges[:, :1]) & (places < ranges[:, 1:])
     weights = inside / np.maximum(1, inside.sum(1, keepdims=True))
-    pooled = torch.from_numpy(weights).float().to(states.device) @ states
-    return pooled.half().numpy(force=True)
+    return torch.from_numpy(weights).float().to(states.device) @ states
+
+
+def _context(vectors: Tensor) -> Tensor:
+    """For each token, a mean of the tokens around it, in which the nearer ones weigh more."""
+    places = torch.arange(len(vectors))
+    weights = (-(places[:, None] - places).abs() / _CONTEXT_TOKENS).softmax(1)
+    return _CONTEXT_SCALE * weights.to(vectors.device) @ vectors

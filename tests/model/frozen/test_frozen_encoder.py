@@ -63,7 +63,10 @@ def test_a_word_is_the_mean_of_its_subwords(family, tmp_path, float32):
     owners = torch.tensor([-1 if word is None else word for word in inputs.word_ids()])
     expected = [states[(owners == token.i) & torch.tensor(is_text)].mean(0) for token in doc]
     (rows,) = layer(tmp_path).predict([doc])
-    assert_close(torch.tensor(rows[:, :-FLAGS]), torch.stack(expected), atol=5e-3, rtol=0)
+    own, context = torch.tensor(rows[:, :-FLAGS]).chunk(2, dim=1)
+    assert_close(own, torch.stack(expected), atol=5e-3, rtol=0)
+    nearness = np.exp(-np.arange(len(doc)) / 8)
+    assert np.allclose(context[0], 1.5 * np.average(own, 0, nearness), atol=5e-3)
 
 
 def test_int8_stays_close_to_float32_where_one_channel_is_huge(folder, monkeypatch):
@@ -89,7 +92,7 @@ def test_every_token_of_a_long_or_odd_doc_is_read_and_no_doc_affects_another(fol
     odd = words(" ".join(["Lyon", "x" * 5000, "\n", "<s>", "😀", *["Ada", "zebra"] * 400]))
     short, empty = words("Ada saw Lyon"), Doc(odd.vocab)
     long_rows, short_rows, no_rows, spaces = model.predict([odd, short, empty, words("\n")])
-    has_features = np.abs(long_rows[:, :-FLAGS]).sum(1) > 0
+    has_features = np.abs(long_rows[:, :48]).sum(1) > 0
     assert has_features.tolist() == [not token.is_space for token in odd]
     assert np.array_equal(short_rows, model.predict([short])[0])
     assert (len(no_rows), len(spaces)) == (0, 1)
@@ -99,7 +102,7 @@ def test_a_special_token_in_a_document_is_only_text(folder):
     model = layer(folder)
     as_text = Doc(spacy.blank("en").vocab, ["<", "s", ">", "Ada"], [False, False, True, False])
     whole, parts = model.predict([words("<s> Ada"), as_text])
-    assert_close(whole[0, :-FLAGS], parts[:3, :-FLAGS].mean(0), atol=5e-3, rtol=0)
+    assert_close(whole[0, :48], parts[:3, :48].mean(0), atol=5e-3, rtol=0)
 
 
 def test_it_learns_and_the_saved_pipeline_needs_no_other_file(folder, tmp_path):
