@@ -7,6 +7,7 @@ from ...runtime.saved_format import read_network, write_network
 from ...runtime.text.vectors import SubwordTable
 from .lexicon import LexiconEmbedding
 from .module import BiLstmCrf
+from .packing import is_packed, unpack
 
 _PIECES, _VECTORS = "embedder.subword_pieces", "embedder.subword_vectors"
 # Only training reads the auxiliary heads. Format 1 saved them under the last two names.
@@ -31,7 +32,7 @@ def to_bytes(module: BiLstmCrf) -> bytes:
 
 @torch.inference_mode(False)
 def from_bytes(_placeholder: BiLstmCrf, data: bytes, device: torch.device) -> BiLstmCrf:
-    config, arrays = read_network(data)
+    config, arrays = unpack(data) if is_packed(data) else read_network(data)
     # Loading should not move the random numbers that a seeded training run draws next.
     with torch.random.fork_rng(devices=[]), torch.device("cpu"):
         module = BiLstmCrf(config)
