@@ -6,14 +6,17 @@ SENTENCE := Marta Kowalczyk left Brightwater Labs and moved to Lisbon in May.
 # pip compiles nothing here, so without bytecode each process would compile torch and spaCy anew.
 unexport PYTHONDONTWRITEBYTECODE
 
+show_entities = $(BIN)/python -c "import spacy_crf_ner; \
+	doc = spacy_crf_ner.load('$(1)')('$(SENTENCE)'); print('$(1):', doc); \
+	[print(f'  {e.text}: {e.label_} {e._.crf_confidence:.2f}') for e in doc.ents]"
+
 .PHONY: demo test test-lowest test-generic-cpu configs
 
 demo: .venv/has-package
+	@$(call show_entities,en_crf_web)
 	OMP_NUM_THREADS=1 $(BIN)/python -m spacy project run all
 	@ls packages/*/dist/*.whl packages/standalone/*.whl
-	@$(BIN)/python -c "import spacy; \
-	doc = spacy.load('training/sample/model-calibrated')('$(SENTENCE)'); print(doc); \
-	[print(f'  {e.text}: {e.label_} {e._.crf_confidence:.2f}') for e in doc.ents]"
+	@$(call show_entities,training/sample/model-calibrated)
 
 test: .venv/has-dev-tools
 	$(BIN)/ruff check .

@@ -31,6 +31,8 @@ CORPORA = {
     "wnut17": ("en", "wnut17train.conll", "emerging.dev.conll", "emerging.test.annotated"),
     "crossner": ("en", *(f"music.{split}.txt" for split in SPLITS)),
     "crossner_ai": ("en", *(f"ai.{split}.txt" for split in SPLITS)),
+    "wikigold": ("en", *["wikigold.conll.txt"] * 3),  # It has no splits, and is only scored on.
+    "uner_en_ewt": ("en", *(f"en_ewt-ud-{split}.iob2" for split in SPLITS)),
     "zh_resume": ("zh", "train.char.bmes", "dev.char.bmes", "test.char.bmes"),
     "ja_gsd": ("ja", "train.bio", "dev.bio", "test.bio"),
     "waiting_list": ("es", *(f"wl.{split}.iob2.gz" for split in SPLITS)),

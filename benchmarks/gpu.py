@@ -69,7 +69,7 @@ def train_and_reload(work: Path, gpu_id: int, steps: int, *options: object) -> N
 def run_commands(work: Path, gpu_id: int, steps: int) -> None:
     """`train`, and then `annotate` with its model."""
     out, texts, device = work / "trained", work / "texts.jsonl", ("--gpu-id", gpu_id)
-    held_out = "--dev", work / "dev.spacy", "--folds", 0
+    held_out = "--dev", work / "dev.spacy", "--folds", 0, "--preset", "default"
     options = "--lang", "en", "--steps", steps, "--workers", 1, *held_out, *device
     run_spacy("crf-ner", "train", work / "train.spacy", out, *options)
     srsly.write_jsonl(texts, ({"text": text} for text in srsly.read_json(work / "texts.json")))

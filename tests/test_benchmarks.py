@@ -88,6 +88,7 @@ def benchmark(folder, monkeypatch, capsys):
         ("interval.py", "--trials 1 --sizes 3", "30"),
         ("label.py", "--preset default --only start learning", "50"),
         ("loop.py", "", "120"),
+        ("ready_made.py", "--peer en_crf_web --only accuracy", "wnut17, sentences"),
         ("segmenter.py", "--peer 0", "crf_segmenter, ja_gsd"),
         ("spans.py", "", "crf_spans"),
         ("speed.py", "--patience 1 --only english split peak layer threads training", r"\d+.\d\d"),

@@ -18,7 +18,11 @@ if TYPE_CHECKING:
 Item = TypeVar("Item")
 
 Model = Annotated[
-    str, Argument(metavar="MODEL", help="A trained pipeline: its folder, or its installed name.")
+    str,
+    Argument(
+        metavar="MODEL",
+        help="A trained pipeline: its folder, its installed name, or the ready-made en_crf_web.",
+    ),
 ]
 GoldData = Annotated[
     Path, Argument(metavar="DATA", help="Annotated data, in any format that `convert` reads.")

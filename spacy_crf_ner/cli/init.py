@@ -15,6 +15,7 @@ from ._shared import Encoder, Force, shell_word
 
 class Preset(StrEnum):
     default = "default"
+    en_crf_web = "en_crf_web"
     vectors = "vectors"
     pretrained = "pretrained"
     encoder = "encoder"
@@ -35,7 +36,8 @@ def init(
     preset: Annotated[
         Preset | None,
         typer.Option(
-            help="default: nothing pretrained. vectors: with static word vectors. pretrained: "
+            help="default: nothing pretrained. en_crf_web: starts from the ready-made English "
+            "pipeline. vectors: with static word vectors. pretrained: "
             "with a multilingual model's subword vectors. encoder: on a frozen pretrained "
             "encoder, for few labels. transformer: fine-tunes one, with "
             "spacy-transformers. spans: crf_spans, for entities that nest or overlap. "

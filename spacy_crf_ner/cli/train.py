@@ -45,12 +45,14 @@ def train(
         ),
     ] = None,
     preset: Annotated[
-        Literal["default", "vectors", "pretrained", "encoder", "transformer", "spans"],
+        Literal["default", "en_crf_web", "vectors", "pretrained", "encoder", "transformer", "spans"]
+        | None,
         Option(
             help="As for `init`. encoder is the most accurate with few labels. spans learns "
-            "nested and overlapping entities."
+            "nested and overlapping entities.",
+            show_default="en_crf_web for English of up to 60,000 tokens, and otherwise default",
         ),
-    ] = "default",
+    ] = None,
     encoder: Encoder = None,
     spans_key: Annotated[
         str | None,

@@ -6,16 +6,17 @@ import spacy
 from spacy.language import Language
 
 from ..model.devices import use_gpu
+from ..ready_made import locate
 from ..runtime.errors import InputError
 from .base import CrfPipe
 from .recogniser import CrfRecogniser
 
 
 def load_pipeline(model: str | Path, gpu_id: int = -1) -> Language:
-    """`model` is a folder or the name of an installed pipeline."""
+    """`model` is a folder, or the name of a ready-made or an installed pipeline."""
     use_gpu(gpu_id)
     try:
-        nlp = spacy.load(model)
+        nlp = spacy.load(locate(model))
     except InputError:
         raise
     except Exception as error:  # Each of spaCy's files is damaged in its own way.

@@ -1,12 +1,13 @@
 """The `crf_ner` component."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.language import Language
 from spacy.tokens import Doc, Span
+from spacy.training import Example
 
 from ..model.wrapper import CrfModel
 from ..runtime.annotation import alternatives
@@ -19,6 +20,7 @@ from ..training.coverage import check_coverage, miss_scores, with_open_edges
 from ..training.gold import GoldEntities, gold_mask, indexed_entities
 from ..training.mention_swap import MentionSwapper
 from ..training.targets import Targets
+from .head_start import start_from
 from .recogniser import CrfRecogniser
 
 
@@ -27,6 +29,7 @@ class CrfNer(CrfRecogniser):
 
     # With `coverage`: whether a marked span may be part of a longer entity. `distil` sets it.
     open_edges = False
+    _start_from: str | None = None
 
     def __init__(
         self,
@@ -53,6 +56,18 @@ class CrfNer(CrfRecogniser):
         )
         self.coverage = coverage
 
+    def initialize(  # type: ignore[override]
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Sequence[str] | Mapping[Any, Mapping[str, int]] | None = None,
+        start_from: str | None = None,
+    ) -> None:
+        """`start_from` names a pipeline whose network to start from, in place of a new one."""
+        self._start_from = start_from
+        super().initialize(get_examples, nlp=nlp, labels=labels)
+
     def nbest(self, doc: Doc, n: int) -> list[tuple[list[Span], float]]:
         """The entities of the `n` likeliest paths, best first, each list with its probability.
 
@@ -60,6 +75,11 @@ class CrfNer(CrfRecogniser):
         The Doc is not changed.
         """
         return alternatives.nbest(doc, n, self.emission_scorer, self.decoder, self.name)
+
+    def _initialize_model(self, alignment: Alignment) -> None:
+        super()._initialize_model(alignment)
+        if self._start_from is not None:
+            start_from(self._start_from, self.model, alignment, self.decoder.tags)
 
     def _check_corpus(self, alignment: Alignment) -> None:
         self._warnings.check_corpus(alignment.gold, self.labels, self.cfg["incorrect_spans_key"])

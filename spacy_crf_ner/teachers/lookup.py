@@ -5,6 +5,7 @@ from pathlib import Path
 
 import spacy
 
+from ..ready_made import is_ready_made
 from ..runtime.errors import InputError
 from .hugging_face import HuggingFaceModel
 from .interface import Teacher
@@ -29,13 +30,15 @@ def find_teacher(
     """
     if teacher := find_language_model(name, lang, language_model):
         return teacher
+    if is_ready_made(name):
+        return SavedPipeline.find(name, gpu_id)
     path = Path(name)
     if path.is_file():
         return TermList.find(path, lang)
     if _is_hugging_face_folder(path):
         return HuggingFaceModel.in_folder(path, lang, gpu_id)
     if path.is_dir() or _is_installed(name):
-        return SavedPipeline.find(str(name), gpu_id)
+        return SavedPipeline.find(name, gpu_id)
     # Token classifiers all have an owner, so a bare name is more likely a mistyped folder.
     if _may_be_on_hub(name) and "/" in str(name):
         return HuggingFaceModel.on_hub(str(name), lang, gpu_id)

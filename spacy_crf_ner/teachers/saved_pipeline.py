@@ -11,19 +11,21 @@ from spacy.language import Language
 from ..data.raw.files import is_hidden
 from ..outputs import checksum
 from ..pipeline.loading import load_pipeline
+from ..ready_made import is_ready_made, locate
 from ..runtime.errors import InputError
 from .entity_reader import EntityReader
 from .markup_reader import MARKUP_READER
 
 
 class SavedPipeline(NamedTuple):
-    name: str  # installed, or an absolute path
+    name: str  # ready-made, installed, or an absolute path
     digest: str
     gpu_id: int
 
     @classmethod
-    def find(cls, model: str, gpu_id: int = -1) -> "SavedPipeline":
-        name = model if spacy.util.is_package(model) else str(Path(model).absolute())
+    def find(cls, model: str | Path, gpu_id: int = -1) -> "SavedPipeline":
+        is_name = is_ready_made(model) or spacy.util.is_package(str(model))
+        name = str(model if is_name else Path(model).absolute())
         return cls(name, folder_digest(model), gpu_id)
 
     def load(self) -> Language:
@@ -59,18 +61,19 @@ def _is_crf_factory(factory: str) -> bool:
 
 def protect_model(output: Path, model: str | Path) -> None:
     """Refuse an output inside the model: it would change its digest, and be packaged with it."""
-    folder = _folder(str(model))
+    folder = _folder(model)
     if folder.is_file() and output.resolve() == folder.resolve():
         raise InputError(f"{output}: this is the term list, and would be overwritten.")
     if output.resolve().is_relative_to(folder.resolve()):
         raise InputError(f"{output}: this is inside the model's folder. Write it somewhere else.")
 
 
-def _folder(model: str) -> Path:
-    return spacy.util.get_package_path(model) if spacy.util.is_package(model) else Path(model)
+def _folder(model: str | Path) -> Path:
+    name = str(locate(model))
+    return spacy.util.get_package_path(name) if spacy.util.is_package(name) else Path(name)
 
 
-def folder_digest(model: str) -> str:
+def folder_digest(model: str | Path) -> str:
     """A hash of the files' content, so that a copy elsewhere is the same model."""
     folder = _folder(model)
     if not folder.is_dir():

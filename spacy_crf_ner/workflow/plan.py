@@ -87,7 +87,7 @@ def with_steps(config: Config, steps: int | None, fold_tokens: int | None = None
     limits = config["initialize"]["after_init"]
     if fold_tokens and "transformer" not in config["components"] and not has_frozen_encoder(config):
         fitted = round(fold_tokens / _FOLD_TOKENS_PER_STEP)
-        steps = steps or min(max(fitted, _MIN_FOLD_STEPS), _MAX_FOLD_STEPS)
+        steps = steps or min(max(fitted, _MIN_FOLD_STEPS), _MAX_FOLD_STEPS, limits["min_steps"])
         limits["epochs"] = _FOLD_EPOCHS
     if steps:
         limits["min_steps"] = limits["max_steps"] = steps

@@ -27,6 +27,7 @@ _PIPELINES = {
     "vectors": ["crf_ner"],
     "pretrained": ["crf_ner"],
     "encoder": ["crf_ner"],
+    "en_crf_web": ["crf_ner"],
     "transformer": ["transformer", "crf_ner"],
     "spans": ["crf_spans"],
     "segmenter": ["crf_segmenter"],
@@ -39,7 +40,7 @@ _VECTORS = {
     **{lang: f"{lang}_core_news_lg" for lang in _NEWS_PIPELINES.split()},
 }
 # A word with a vector needs its own embedding less, and would be memorised through it.
-_WORD_DROPOUT = {"pretrained": 5.0, "vectors": 10.0}
+_WORD_DROPOUT = {"pretrained": 5.0, "en_crf_web": 5.0, "vectors": 10.0}
 _TRANSFORMERS = {"en": "roberta-base", "zh": "bert-base-chinese"}
 
 
@@ -63,6 +64,8 @@ def render_config(
         raise InputError("the segmenter finds no spans. Leave out `spans_key=...`.")
     if encoder is not None and preset != "encoder":
         raise InputError('`encoder=...` is for `preset="encoder"`.')
+    if preset == "en_crf_web" and (lang != "en" or spans_key is not None):
+        raise InputError("the preset en_crf_web is for English entities that do not overlap.")
     if source is not None:
         pipeline, spans_key = source.pipeline, source.spans_key
     else:

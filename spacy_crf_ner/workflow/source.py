@@ -5,6 +5,7 @@ from typing import NamedTuple
 from thinc.api import Config
 
 from ..pipeline.loading import find_recogniser, load_pipeline
+from ..ready_made import locate
 from ..runtime.errors import InputError
 from .config_text import config_bytes
 
@@ -39,7 +40,7 @@ def read_source(name: str) -> Source:
     }
     preset = "transformer" if trained.intersection(made_by("transformer")) else "default"
     return Source(
-        name,
+        str(locate(name)),  # `spacy train` knows no ready-made name.
         nlp.lang or "xx",
         preset if recognisers else "segmenter",
         nlp.pipe_names,

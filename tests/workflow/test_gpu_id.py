@@ -18,7 +18,8 @@ from tests import toy
 from tests.shadow_device import ShadowMode
 
 COMMANDS = {
-    "train": "train gold.spacy {} --lang en --steps 2 --dev dev.spacy --test test.spacy",
+    "train": "train gold.spacy {} --lang en --steps 2 --dev dev.spacy --test test.spacy"
+    " --preset default",
     "distil": "distil terms.csv raw.txt {} --lang en --steps 2 --train gold.spacy",
     "annotate": "annotate model raw.txt {}",
 }

@@ -61,7 +61,7 @@ class LexiconEmbedding(nn.Module):
     def resize(self, rows: int) -> None:
         added = rows - len(self.weight)
         self.weight = grown(self.weight, nn.functional.pad(self.weight, (0, 0, 0, added)))
-        self._counts = np.pad(self._counts, (0, added))
+        self._counts = np.pad(self._counts[:rows], (0, max(0, added)))
 
     def word_dropout(self, rows: np.ndarray, strength: float) -> np.ndarray:
         """Rare keys often read as unknown, which teaches the network new words."""

@@ -22,6 +22,8 @@ from .memory import DocumentMemory
 
 # A new tag starts as a copy of O that scores this much less, so it changes no prediction.
 _NEW_TAG_PENALTY = 6.0
+# Or a tag that starts as O alone would tie with it on every word.
+_SHARED_TAG_PENALTY = 1.0
 # A pair of characters is often a whole name, and the network would memorise it.
 _RARE_BIGRAM_COUNT = 5
 # Guessing tags from context teaches which label a name has. With only O, B and I it does harm.
@@ -110,6 +112,20 @@ class BiLstmCrf(nn.Module):
             self.start_transitions = grown(self.start_transitions, self.start_transitions[source])
             self.transitions = grown(self.transitions, self.transitions[source][:, source])
             self.end_transitions = grown(self.end_transitions, self.end_transitions[source])
+
+    @torch.no_grad()
+    def replace_tags(self, mixtures: np.ndarray) -> None:
+        """`mixtures` is `[new tags, old tags]`. A new tag starts as that mean of the old."""
+        shares = torch.as_tensor(mixtures, device=self.transitions.device)
+        bias = shares @ self.output.bias
+        bias[1:] -= _SHARED_TAG_PENALTY
+        self.output.weight = nn.Parameter(shares @ self.output.weight)
+        self.output.bias = nn.Parameter(bias)
+        self.output.out_features = len(shares)
+        self.config = replace(self.config, tags=len(shares))
+        self.start_transitions = nn.Parameter(shares @ self.start_transitions)
+        self.transitions = nn.Parameter(shares @ self.transitions @ shares.T)
+        self.end_transitions = nn.Parameter(shares @ self.end_transitions)
 
     def forward(
         self,

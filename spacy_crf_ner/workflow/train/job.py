@@ -94,5 +94,6 @@ def _with_step_files(config: Config, step: Path) -> Config:
     if json.loads((step / "labels.json").read_bytes()):
         reader = {"@readers": "spacy.read_labels.v1", "require": True}
         set_text(config, reader, "path", str(step.absolute() / "labels.json"))
-        config["initialize"]["components"] = {config["nlp"]["pipeline"][-1]: {"labels": reader}}
+        name, components = config["nlp"]["pipeline"][-1], config["initialize"]["components"]
+        config["initialize"]["components"] = {name: {**components.get(name, {}), "labels": reader}}
     return config

@@ -31,6 +31,9 @@ from .run_log import RunLog
 from .settings import Settings, TeacherSetup, optional_path
 from .splits import SMALL_TOKENS, make_splits
 
+# A larger corpus gains less from the ready-made pipeline, and gets the smaller default model.
+_HEAD_START_TOKENS = SMALL_TOKENS
+
 
 class Training(NamedTuple):
     model: Path
@@ -49,7 +52,7 @@ def train(
     dev: str | Path | None = None,
     test: str | Path | None = None,
     folds: int | None = None,
-    preset: str = "default",
+    preset: str | None = None,
     encoder: str | Path | None = None,
     spans_key: str | None = None,
     text: str | Path | None = None,
@@ -86,7 +89,7 @@ def train(
             preset, encoder = "default" if preset == "encoder" else preset, None
     elif teacher or raw_words:
         raise InputError("a teacher needs raw text to label. Give it as `text=...`.")
-    elif encoder and preset == "default":
+    elif encoder and preset in (None, "default"):
         preset = "encoder"
     settings = Settings(
         output=Path(output),
@@ -98,7 +101,8 @@ def train(
         split_gold=True,
         folds=folds,
         curve=curve,
-        preset=preset,
+        preset=preset or "default",
+        head_start=lang == "en" and not (preset or spans_key or setup),
         encoder=encoder,
         spans_key=spans_key,
         steps=steps,
@@ -129,6 +133,9 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
     log.begin("Splitting")
     splits = make_splits(gold, settings, spans_key, log)
     tokens = count_tokens(splits.train)
+    if settings.head_start and tokens <= _HEAD_START_TOKENS:
+        config = preset_config(settings.lang, "en_crf_web")
+        log('Training starts from en_crf_web. For a smaller model, pass `preset="default"`.')
     fold_tokens = tokens if splits.folds and tokens <= SMALL_TOKENS else None
     config = with_steps(config, settings.steps, fold_tokens)
     calibrating = f", {len(splits.dev):,} dev documents calibrate it" if splits.dev else ""

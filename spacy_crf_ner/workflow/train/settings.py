@@ -48,6 +48,8 @@ class Settings:
     curve: bool = False
     preset: str
     encoder: str | Path | None = None  # of the encoder preset
+    # Whether a small English corpus starts from the ready-made pipeline, in place of `preset`.
+    head_start: bool = False
     spans_key: str | None = None
     steps: int | None
     name: str | None

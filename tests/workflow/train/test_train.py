@@ -80,6 +80,7 @@ def small_network():
     render_config = presets.render_config
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(presets, "render_config", render)
+        patch.setattr("spacy_crf_ner.workflow.train.run._HEAD_START_TOKENS", 0)
         # The toy corpus is three templates, and so few steps cannot learn one from the others.
         patch.setattr("spacy_crf_ner.data.grouping.near_duplicate_pairs", lambda *_, **__: ())
         patch.setitem(sys.modules, "matplotlib.figure", None)
