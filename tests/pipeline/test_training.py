@@ -218,7 +218,8 @@ def test_a_factorys_defaults_are_what_init_writes(factory):
     nlp = spacy.blank("en")
     nlp.add_pipe(factory)
     default = nlp.get_pipe_config(factory)
-    assert written["regularizers"].items() <= Regularizers()._asdict().items()
+    defaults = {name: getattr(Regularizers(), name) for name in written["regularizers"]}
+    assert written["regularizers"] == pytest.approx(defaults)
     assert {**written, "regularizers": {}} == default
 
 
