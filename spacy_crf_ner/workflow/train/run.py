@@ -86,7 +86,9 @@ def train(
             language_model=language_model,
         )
         if not teacher:  # The encoder is the teacher's, and the student is a fast model.
-            preset, encoder = "default" if preset == "encoder" else preset, None
+            if preset in (None, "encoder"):
+                preset = "en_crf_web" if lang == "en" and not spans_key else "default"
+            encoder = None
     elif teacher or raw_words:
         raise InputError("a teacher needs raw text to label. Give it as `text=...`.")
     elif encoder and preset in (None, "default"):

@@ -26,7 +26,7 @@ from ..gold import Text
 from ..run_log import RunLog
 from ..settings import Settings, TeacherSetup
 from ..splits import Splits
-from .encoder_teacher import STUDENT_EPOCHS, EncoderTeacher
+from .encoder_teacher import EncoderTeacher
 from .examples import character_doc, example_maker
 from .labels import (
     LabelMap,
@@ -198,7 +198,7 @@ class Distiller:
                 labels=labels,
                 coverage=coverage,
                 from_terms=profile.only_terms,
-                epochs=STUDENT_EPOCHS if self.encoder else None,
+                epochs=self.encoder.student_epochs if self.encoder else None,
                 log=log,
             )
             with output_folder(step / "model", force=False) as draft:

@@ -28,7 +28,7 @@ from .selection import select_passages
 # How many words of the raw text it labels, unless the user says.
 _CPU_WORDS, _GPU_WORDS = 200_000, 2_000_000
 # Its labels are the cost, but at the preset's 20 epochs the student would take longer still.
-STUDENT_EPOCHS = 10
+_EPOCHS, _HEAD_START_EPOCHS = 10, 6
 # Small parts, so that the progress bar moves and a kill loses under a minute.
 _PART_SIZE = 100
 # For the estimate: the tokens that training reads in a second, on one core of a laptop.
@@ -44,6 +44,7 @@ class EncoderTeacher:
                 "nothing yet. Give annotated data to train one on, as `train=...`."
             )
         self._settings, self._setup, self._folder = settings, setup, folder
+        self.student_epochs = _HEAD_START_EPOCHS if settings.preset == "en_crf_web" else _EPOCHS
         self._config = preset_config(settings.lang, "encoder", encoder=setup.name)
 
     def choose_text(self, splits: Splits, spans_key: str | None, log: RunLog) -> TeacherSetup:
@@ -111,7 +112,7 @@ class EncoderTeacher:
         started = time.perf_counter()
         encoder.encode(docs, device)
         encoding = words * (time.perf_counter() - started) / sum(map(len, docs))
-        training = 1.25 * max(STUDENT_EPOCHS * words, 300_000) / _TRAINING_SPEED
+        training = 1.25 * max(self.student_epochs * words, 300_000) / _TRAINING_SPEED
         minutes = [math.ceil(seconds / 60) for seconds in (encoding + 60, training)]
         log(
             f"This will take about {sum(minutes)} minutes: {minutes[0]} for the teacher and "

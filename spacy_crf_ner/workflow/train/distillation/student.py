@@ -48,6 +48,7 @@ class Student:
         preset, gpu_id = settings.preset, settings.gpu_id
         config = preset_config(settings.lang, preset, spans_key, encoder=settings.encoder)
         self._steps, self._is_trained = settings.steps, trained is not None
+        self._has_head_start = preset == "en_crf_web"
         try:
             if gpu_id >= 0:
                 use_gpu(gpu_id)
@@ -135,7 +136,10 @@ class Student:
                 docs = list(map(self.nlp.make_doc, texts))
                 counts.add(docs, gold=False)
                 tokens += sum(map(len, docs))
-        counts.fix_lexicons(keep_weights=self._is_trained)
+        if (
+            not self._has_head_start
+        ):  # Its words are what it knows. New ones are added as they come.
+            counts.fix_lexicons(keep_weights=self._is_trained)
         shim.weights_changed()
         return tokens
 
