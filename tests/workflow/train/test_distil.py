@@ -206,7 +206,9 @@ def test_the_student_writes_the_group_of_any_teacher(run, factory, key):
         teacher.initialize()
     teacher.to_disk("teacher")
     Path("raw.txt").write_text("\n".join(toy.TEXTS[:3]))
-    assert "Agreement with the teacher" in run("teacher")
+    # The one text that is held out has an entity only for the service.
+    scored = "There is no score" if factory == "spancat" else "Agreement with the teacher"
+    assert scored in run("teacher")
     pipe = spacy.load("out/model").get_pipe("crf_spans")
     assert (pipe.spans_key, pipe.labels) == (key, ("A", "B"))
 
