@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import signal
 import subprocess
 import sys
 import traceback
@@ -28,6 +29,8 @@ def _run_and_exit(arguments, environment):
         # Popen waits until the child has closed its end of a pipe for errors.
         os.closerange(3, os.sysconf("SC_OPEN_MAX"))
         sys.stdin, sys.stdout, sys.stderr = map(os.fdopen, range(3), "rww")
+        # A shell's background job ignores Ctrl-C, and so would its children.
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         os.environ.update(environment)
         sys.path[:0] = filter(None, environment.get("PYTHONPATH", "").split(os.pathsep))
         flag, target, *rest = arguments
