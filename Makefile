@@ -10,7 +10,7 @@ show_entities = $(BIN)/python -c "import spacy_crf_ner; \
 	doc = spacy_crf_ner.load('$(1)')('$(SENTENCE)'); print('$(1):', doc); \
 	[print(f'  {e.text}: {e.label_} {e._.crf_confidence:.2f}') for e in doc.ents]"
 
-.PHONY: demo test test-lowest test-generic-cpu configs
+.PHONY: demo test test-benchmarks test-lowest test-generic-cpu configs
 
 demo: .venv/has-package
 	@$(call show_entities,en_crf_web)
@@ -24,7 +24,11 @@ test: .venv/has-dev-tools
 	@# Beside mypy, or each test worker would compile the kernels for itself.
 	$(BIN)/python -c "import spacy_crf_ner; spacy_crf_ner.warm_up()" & $(BIN)/mypy && wait $$!
 	$(BIN)/lint-imports
-	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadgroup --ignore tests/test_benchmarks.py
+
+# Each benchmark script, on a toy corpus. It takes minutes, and tests no part of the package.
+test-benchmarks: .venv/has-dev-tools
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q tests/test_benchmarks.py
 
 # The tests on the lowest versions that the package admits.
 test-lowest: .venv-lowest/ready
