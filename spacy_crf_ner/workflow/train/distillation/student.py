@@ -136,9 +136,8 @@ class Student:
                 docs = list(map(self.nlp.make_doc, texts))
                 counts.add(docs, gold=False)
                 tokens += sum(map(len, docs))
-        if (
-            not self._has_head_start
-        ):  # Its words are what it knows. New ones are added as they come.
+        # A head start keeps its own words, and adds new ones as they come.
+        if not self._has_head_start:
             counts.fix_lexicons(keep_weights=self._is_trained)
         shim.weights_changed()
         return tokens
