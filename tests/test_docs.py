@@ -92,7 +92,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_option_is_documented():
     manual = "".join(
-        (ROOT / "docs" / name).read_text("utf-8") for name in ("reference.md", "convert.md")
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("reference.md", "formats.md")
     )
     for name, command in get_command(our_app).commands.items():
         assert f"`{name} " in manual
