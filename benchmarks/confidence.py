@@ -50,29 +50,6 @@ def calibration(bench: Bench) -> None:
             judge(corpus + state, test, [[(e, e._.crf_confidence) for e in d.ents] for d in docs])
 
 
-def beam(bench: Bench) -> None:
-    test = bench.docs("conll2003", "test")
-    header("Scores", "Calibration error", "AUROC")
-    judge("beam_ner, width 16, on ner's weights", test, beam_scores(bench, test))
-
-
-def beam_scores(bench: Bench, test: list[Doc]) -> list[list[tuple[Span, float]]]:
-    model = bench.train("conll2003", "ner")
-    config = spacy.util.load_config(model / "config.cfg")
-    config["components"]["ner"].update(factory="beam_ner", beam_width=16)
-    nlp = spacy.util.load_model_from_config(config, auto_fill=True).from_disk(model)
-    pipe = nlp.get_pipe("ner")
-    pipe.cfg.update(beam_width=16, beam_density=0.01)  # The saved settings say greedy.
-    docs = list(nlp.pipe((doc.text for doc in test), disable=["ner"]))
-    beams = pipe.predict(docs)
-    shares = pipe.scored_ents(beams)
-    pipe.set_annotations(docs, beams)
-    return [
-        [(entity, share[entity.start, entity.end, entity.label_]) for entity in doc.ents]
-        for doc, share in zip(docs, shares, strict=True)
-    ]
-
-
 def masking_scores(
     gold: list[Doc], masks: list[list[tuple[int, int]]], labels: list[str] | None
 ) -> list[str]:
@@ -114,7 +91,7 @@ def redaction(bench: Bench) -> None:
 if __name__ == "__main__":
     run_parts(
         __doc__,
-        [calibration, beam, redaction],
+        [calibration, redaction],
         among="conll2003,ncbi_disease,wnut17,zh_resume,ja_gsd",
         split="test",
     )

@@ -1,4 +1,4 @@
-"""What `train` reaches from a few labels: with the encoder preset, and with raw text as well.
+"""What `train` reaches from a few labels: with each preset, and with raw text as well.
 
 Each sample of CoNLL-2003 is drawn at random from its training documents. No other label is used.
 """
@@ -7,15 +7,21 @@ import random
 import shutil
 import statistics
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
-from common import Bench, cpu_seconds, f1, header, row, run_parts, run_spacy
+from common import CORPORA, Bench, cpu_seconds, f1, header, row, run_parts, run_spacy
 
 # isort: split
 import spacy
 from distil import news, raw_text
+from spacy.language import Language
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
+from spacy_crf_ner.data import read_docs
+from spacy_crf_ner.workflow.plan import with_steps
+from spacy_crf_ner.workflow.presets import preset_config
 from spacy_crf_ner.workflow.train import train
 
 
@@ -27,37 +33,65 @@ def sample(bench: Bench, size: int, seed: int) -> tuple[Path, list[Doc]]:
     return bench.save(f"few-{size}-{seed}", documents[:size]), documents[size:]
 
 
-def options(bench: Bench) -> dict:
-    steps = 5 if bench.args.scale < 1 else None
-    return {"lang": "en", "encoder": bench.args.encoder or None, "steps": steps, "force": True}
+def options(bench: Bench, preset: str = "encoder") -> dict:
+    encoder = bench.args.encoder if preset == "encoder" else ""
+    return {"encoder": encoder or None, "steps": 5 if bench.args.scale < 1 else None, "force": True}
 
 
-def encoder(bench: Bench) -> None:
-    """All in one process, so that the test text is encoded once."""
-    split, seeds = bench.args.split, range(bench.args.seeds)
-    conll = bench.docs("conll2003", split, by_sentence=False)
-    cases = {
-        f"CoNLL-2003, {size} documents": ([sample(bench, size, s)[0] for s in seeds], conll)
-        for size in (20, 60)
-    }
+def final_model(bench: Bench, corpus: str, preset: str, data: Path) -> Language:
+    """The model that `train` saves for a small corpus, without the folds that only score it."""
+    lang, chosen = CORPORA[corpus][0], options(bench, preset)
+    docs = list(read_docs(data, Vocab()))
+    config = preset_config(lang, preset, encoder=chosen["encoder"])
+    path = bench.work / f"few-{lang}-{preset}.cfg"
+    with_steps(config, None, sum(map(len, docs))).to_disk(path, interpolate=False)
+    dev = bench.save(f"few-dev-{lang}", docs[:1])  # Unused: the last weights are the ones kept.
+    best = bench.train(corpus, preset, variant=data.stem, config=path, train=data, dev=dev)
+    return spacy.load(best.with_name("model-last"))
+
+
+def compare(
+    bench: Bench, presets: list[str], corpus: str, samples: list[Path], gold: list[Doc]
+) -> Iterator[str]:
+    """A cell for each preset: the mean F1, and that of each sample."""
+    for preset in presets:
+        found = [f1(final_model(bench, corpus, preset, data), gold) for data in samples]
+        yield f"{statistics.mean(found):.1f} ({', '.join(f'{score:.1f}' for score in found)})"
+
+
+def english(bench: Bench) -> None:
+    """All are scored in one process, so that the encoder reads the test text once."""
+    presets = (bench.args.presets or "default,en_crf_web,encoder").split(",")
+    header("Training data", *presets)
+    gold = bench.docs("conll2003", bench.args.split, by_sentence=False)
+    for size in (60, 20):
+        samples = [sample(bench, size, seed)[0] for seed in range(bench.args.seeds)]
+        row(f"CoNLL-2003, {size} documents", *compare(bench, presets, "conll2003", samples, gold))
     for corpus in ("crossner", "crossner_ai"):
-        cases[corpus] = [bench.data(corpus, "train")], bench.docs(corpus, split)
-    header("Training data", "F1", "Of each sample")
-    for name, (files, gold) in cases.items():
-        results = (train(f, bench.work / "few", preset="encoder", **options(bench)) for f in files)
-        found = [f1(spacy.load(result.model), gold) for result in results]
-        row(name, statistics.mean(found), " ".join(f"{score:.1f}" for score in found))
+        data, gold = bench.data(corpus, "train"), bench.docs(corpus, bench.args.split)
+        row(corpus, *compare(bench, presets, corpus, [data], gold))
+
+
+def other_languages(bench: Bench) -> None:
+    """The first 500 training sentences, scored on the first 1,000 test sentences."""
+    presets = (bench.args.presets or "default,pretrained,encoder").split(",")
+    header("Training data", *presets)
+    for corpus in ("waiting_list", "ja_gsd"):
+        data = bench.save(f"few-{corpus}", bench.docs(corpus, "train")[:500])
+        gold = bench.docs(corpus, bench.args.split)[:1000]
+        row(corpus, *compare(bench, presets, corpus, [data], gold))
 
 
 def command(bench: Bench) -> None:
     """The whole command on 60 documents, in a new process, with the encoder downloaded."""
     data, output = sample(bench, 60, 0)[0], bench.work / "few-command"
-    shutil.rmtree(output, ignore_errors=True)
-    chosen = [f"--{k}={v}" for k, v in options(bench).items() if v and k != "force"]
-    started, cpu = time.perf_counter(), cpu_seconds()
-    run_spacy("crf-ner", "train", data, output, "--preset", "encoder", *chosen)
-    header("Command", "Seconds", "CPU (s)")
-    row("train --preset encoder", time.perf_counter() - started, cpu_seconds() - cpu)
+    header("Preset", "Seconds", "CPU (s)")
+    for preset in ("en_crf_web", "encoder"):
+        shutil.rmtree(output, ignore_errors=True)
+        chosen = [f"--{k}={v}" for k, v in options(bench, preset).items() if v and k != "force"]
+        started, cpu = time.perf_counter(), cpu_seconds()
+        run_spacy("crf-ner", "train", data, output, "--lang", "en", "--preset", preset, *chosen)
+        row(preset, time.perf_counter() - started, cpu_seconds() - cpu)
 
 
 def student(bench: Bench) -> None:
@@ -70,7 +104,7 @@ def student(bench: Bench) -> None:
         raw, _ = raw_text(bench, f"few-{seed}", texts, float("inf"))
         shutil.rmtree(output := bench.work / f"few-student-{seed}", ignore_errors=True)
         started = time.process_time()
-        result = train(data, output, text=raw, log=print, **options(bench))
+        result = train(data, output, lang="en", text=raw, log=print, **options(bench))
         minutes = (time.process_time() - started) / 60
         found = [f1(spacy.load(model), gold) for model in (result.teacher, result.model)]
         speeds = (
@@ -80,4 +114,5 @@ def student(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [encoder, command, student], split="test", seeds=3, encoder="", news=0)
+    parts = [english, other_languages, command, student]
+    run_parts(__doc__, parts, split="test", seeds=3, presets="", encoder="", news=0)

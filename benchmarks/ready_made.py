@@ -1,4 +1,4 @@
-"""The ready-made pipeline beside one of spaCy's: accuracy, agreement, speed and its head start."""
+"""The ready-made pipeline beside one of spaCy's: accuracy, agreement and speed."""
 
 import re
 import subprocess
@@ -8,13 +8,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
 
-from common import HERE, Bench, cpu_seconds, header, row, run_parts, run_spacy
+from common import HERE, Bench, header, row, run_parts
 
 sys.path.append(str(HERE.parent))
 
 import numpy as np
 import spacy
-import srsly
 from spacy.language import Language
 from spacy.tokens import Doc
 
@@ -106,25 +105,6 @@ def start(bench: Bench) -> None:
         row(title, min(map(float, times)))
 
 
-def head_start(bench: Bench) -> None:
-    """`train` with each preset. The dev data only calibrates."""
-    documents = bench.docs("conll2003", "train", by_sentence=False)[: bench.scaled(60)]
-    few = {"conll2003": bench.save("conll2003-few", documents)}
-    header("Corpus", "Preset", "F1", "CPU-seconds")
-    for corpus in ("crossner", "conll2003"):
-        train = few.get(corpus) or bench.data(corpus, "train")
-        dev, test = (bench.data(corpus, split, by_sentence=False) for split in ("dev", "test"))
-        for preset in ("en_crf_web", "default"):
-            folder, started = bench.work / "runs" / f"{corpus}-head-start-{preset}", cpu_seconds()
-            run_spacy(
-                *("crf-ner", "train", train, folder, "--lang", "en", "--preset", preset),
-                *("--dev", dev, "--test", test, "--workers", 1, "--force"),
-                *(("--steps", 5) if bench.args.scale < 1 else ()),
-            )
-            scores = srsly.read_json(folder / "scores.json")
-            row(corpus, preset, 100 * scores["ents_f"], round(cpu_seconds() - started))
-
-
 def _load_peer(bench: Bench) -> Language:
     """With only its recogniser, which in spaCy's pipelines needs no other component."""
     nlp = spacy_crf_ner.load(bench.args.peer)
@@ -173,5 +153,5 @@ def _rate(load: Callable[[], Callable[[list[str]], Iterable]], texts: list[str])
 
 
 if __name__ == "__main__":
-    parts = [accuracy, agreement, speed, start, head_start]
+    parts = [accuracy, agreement, speed, start]
     run_parts(__doc__, parts, model="en_crf_web", peer="en_core_web_lg", split="test")

@@ -6,7 +6,6 @@ that `pip install --no-deps --target` has filled.
 """
 
 import contextlib
-import io
 import os
 import tempfile
 import time
@@ -24,9 +23,6 @@ import numpy as np
 import spacy
 from crf_layer import compare_layers
 from processes import Timer, in_new_process
-from spacy.language import Language
-from spacy.training.initialize import init_nlp
-from spacy.training.loop import train
 
 from spacy_crf_ner import warm_up
 from spacy_crf_ner.runtime.annotation import extraction, writing
@@ -122,19 +118,6 @@ def crfsuite(bench: Bench) -> None:
     header("Sentences", "F1", "Speed over ner")
     row("`extract`", f1(pipe.extract(texts)), f"{peer / ours:.1f}x")
     row("CRFsuite", f1(crfsuite_peer.extract(path, texts)), f"{peer / theirs:.1f}x")
-
-
-def languages(bench: Bench) -> None:
-    """In words, or characters for Chinese and Japanese."""
-    timer = Timer()
-    header("Sentences", "ner (a second)", "crf_ner (a second)", "Ratio")
-    for corpus in ("conll2003", "zh_resume", "ja_gsd"):
-        test, models = bench.docs(corpus, "test"), [bench.train(corpus, "ner"), bench.train(corpus)]
-        texts = [doc.text for doc in test]
-        size = sum(len(text.split() if corpus == "conll2003" else text) for text in texts)
-        runs = [(timer, model, "pipe") for model in models]
-        rates = [size / taken for taken in best_times(bench, runs, texts)]
-        row(corpus, *(f"{rate:,.0f}" for rate in rates), f"{rates[1] / rates[0]:.1f}x")
 
 
 def split(bench: Bench) -> None:
@@ -290,47 +273,10 @@ def startup(bench: Bench) -> None:
     row("warm", *in_new_process(PLUGIN, model))
 
 
-class Finished(Exception):
-    pass
-
-
-def seconds_to_reach(bench: Bench, preset: str, target: float, limit: float) -> tuple[float, float]:
-    """Train as `spacy train` does, from reading the data on. Returns the time and best score."""
-    started, best = time.perf_counter(), 0.0
-
-    @spacy.registry.loggers("stop_at_target")
-    def make_logger() -> Callable[..., object]:
-        def log(info: dict | None) -> None:
-            nonlocal best
-            best = max(best, info["score"]) if info else best
-            if best >= target or time.perf_counter() - started > limit:
-                raise Finished
-
-        return lambda nlp, stdout, stderr: (log, lambda: None)
-
-    paths = {f"paths.{split}": str(bench.data("conll2003", split)) for split in ("train", "dev")}
-    config = spacy.util.load_config(bench.config("conll2003", preset), overrides=paths)
-    config["training"]["logger"] = {"@loggers": "stop_at_target"}
-    nlp: Language = init_nlp(config)
-    with contextlib.suppress(Finished):
-        train(nlp, stdout=io.StringIO())
-    return time.perf_counter() - started, best
-
-
-def training(bench: Bench) -> None:
-    """ner runs until it gets there, or for --patience times as long as crf_ner took."""
-    target = spacy.load(bench.train("conll2003", "ner")).meta["performance"]["ents_f"] - 1e-6
-    ours, reached = seconds_to_reach(bench, "default", target, float("inf"))
-    theirs, best = seconds_to_reach(bench, "ner", target, bench.args.patience * ours)
-    header("ner's best dev F1", "crf_ner: F1, seconds", "ner: F1, seconds", "Ratio")
-    ratio = f"{'' if best >= target else 'over '}{theirs / ours:.1f}x"
-    row(100 * target, f"{100 * reached:.2f}, {ours:.0f}", f"{100 * best:.2f}, {theirs:.0f}", ratio)
-
-
 def layer(bench: Bench) -> None:
     compare_layers("cpu", [9, 37, 133], [bench.scaled(50), bench.scaled(512)], repeats=2)
 
 
 if __name__ == "__main__":
-    parts = [english, crfsuite, languages, split, peak, layer, threads, memory, startup, training]
-    run_parts(__doc__, parts, rounds=5, patience=100.0, model="", ner="", released="", others="")
+    parts = [english, crfsuite, split, peak, layer, threads, memory, startup]
+    run_parts(__doc__, parts, rounds=5, model="", ner="", released="", others="")
