@@ -67,8 +67,11 @@ def label(
         Option(help="Whether TEXTS is labelled or corrected. By default told from its content."),
     ] = "auto",
     preset: Annotated[
-        Literal["default", "encoder"] | None,
-        Option(help="The model that learns.", show_default="encoder, where it is installed"),
+        Literal["default", "en_crf_web", "encoder"] | None,
+        Option(
+            help="The model that learns.",
+            show_default="encoder where it is installed, or else en_crf_web for English",
+        ),
     ] = None,
     encoder: Encoder = None,
     text_key: TextKey = "text",
@@ -85,7 +88,7 @@ def label(
     from ..teachers import LanguageModelOptions, find_teacher
     from ..teachers.saved_pipeline import protect_model
 
-    if encoder is not None and preset == "default":
+    if encoder is not None and preset not in (None, "encoder"):
         raise InputError('`encoder=...` is for `preset="encoder"`.')
     described, teacher = parse_labels(labels), None
     if model is not None:

@@ -39,6 +39,7 @@ class Schedule(NamedTuple):
 
 _SCHEDULES = {
     "default": Schedule(epochs=20, min_steps=60, max_steps=600, batch_tokens=300),
+    "en_crf_web": Schedule(epochs=8, min_steps=40, max_steps=300, batch_tokens=300),
     "encoder": Schedule(epochs=8, min_steps=120, max_steps=600, batch_tokens=200),
 }
 
@@ -53,8 +54,11 @@ class Learner:
 
     def __init__(self, lang: str, preset: str | None, encoder: str | None) -> None:
         self._training: Sequence[Record] = ()
-        self._choice = LearnerChoice("default", None)
-        self._config = preset_config(lang, "default")
+        fast = "en_crf_web" if lang == "en" else "default"
+        if preset not in (None, "encoder"):
+            fast = preset
+        self._choice = LearnerChoice(fast, None)
+        self._config = preset_config(lang, fast)
         self._encoder: Encoder | None = None
         is_required = preset == "encoder" or encoder is not None
         if is_required or (preset is None and find_spec("transformers")):
@@ -65,7 +69,7 @@ class Learner:
             except InputError as error:
                 if is_required:
                     raise
-                self._choice = LearnerChoice("default", str(error))
+                self._choice = LearnerChoice(fast, str(error))
 
     def choice(self) -> LearnerChoice:
         return self._choice

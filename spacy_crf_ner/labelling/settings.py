@@ -20,7 +20,7 @@ class Settings:
     renamed: Mapping[str, str] = field(default_factory=dict)
     mode: Literal["auto", "label", "correct"] = "auto"
     # The learner's. With None, it is the frozen encoder if that loads, and else the fast model.
-    preset: Literal["default", "encoder"] | None = None
+    preset: Literal["default", "en_crf_web", "encoder"] | None = None
     encoder: str | None = None
     text_key: str = "text"
     document_per: DocumentPer | None = None

@@ -5,6 +5,7 @@ import tracemalloc
 
 import pytest
 
+from spacy_crf_ner.data.records import Mention, Record
 from spacy_crf_ner.labelling import pool
 from spacy_crf_ner.labelling.learner import Learner
 from spacy_crf_ner.labelling.passages import Passage
@@ -221,6 +222,19 @@ def test_the_encoder_learns_and_reads_each_passage_once(start, learning, tmp_pat
     assert sorted(text for text in encoded if text in toy.TEXTS) == sorted(toy.TEXTS)
 
 
+def test_with_no_encoder_english_starts_from_the_ready_made_pipeline(monkeypatch):
+    monkeypatch.setattr("spacy_crf_ner.labelling.learner.find_spec", lambda name: None)
+    answers = [
+        Record("", "Ada Brook left Lyon.", [Mention(0, 9, "WHO"), Mention(15, 19, "WHERE")]),
+        Record("", "In Oslo we met Tom.", [Mention(3, 7, "WHERE"), Mention(15, 18, "WHO")]),
+    ]
+    nlp = Learner("en", None, None).trained_on(answers)
+    doc = nlp("People in Nairobi admire the novelist Margaret Atwood.")
+    found = [(entity.text, entity.label_) for entity in doc.ents]
+    assert found == [("Nairobi", "WHERE"), ("Margaret Atwood", "WHO")]
+    assert Learner("de", None, None).choice().preset == "default"
+
+
 def test_the_fast_model_stands_in_for_an_encoder_that_was_not_asked_for(start, monkeypatch):
     pytest.importorskip("transformers")
 
@@ -230,7 +244,7 @@ def test_the_fast_model_stands_in_for_an_encoder_that_was_not_asked_for(start, m
     monkeypatch.setattr("spacy_crf_ner.labelling.learner.prepare_encoder", offline)
     session = start(toy.TEXTS, preset=None)
     assert "the fast model is used" in wait_for(lambda: session.state()["notices"])[0]
-    assert session.preset == "default" and "no network" in start.log[0]
+    assert session.preset == "en_crf_web" and "no network" in start.log[0]
     with pytest.raises(InputError, match="no network"):
         session = start(toy.TEXTS, preset="encoder")
         assert session.finished.wait(60)
