@@ -49,7 +49,9 @@ def compare(
 ) -> None:
     path, words = raw_text(bench, name, texts, bench.scaled(bench.args.words))
     steps, started = 20 if bench.args.scale < 1 else None, time.process_time()
-    result = distil(teacher, path, bench.work / name, lang="en", steps=steps, force=True)
+    preset = {"preset": bench.args.preset} if bench.args.preset else {}
+    output = bench.work / "students" / f"{name}-{bench.args.preset}"
+    result = distil(teacher, path, output, lang="en", steps=steps, force=True, **preset)
     taken = time.process_time() - started
     models = find_teacher(str(teacher), "en").load(), spacy.load(result.model)
     speed_up = result.student_speed / result.teacher_speed
@@ -78,4 +80,12 @@ def transformer(bench: Bench) -> None:
 
 if __name__ == "__main__":
     parts = [term_list, transformer]
-    run_parts(__doc__, parts, words=200_000, lists=3, split="test", teacher="dslim/bert-base-NER")
+    run_parts(
+        __doc__,
+        parts,
+        words=200_000,
+        lists=3,
+        preset="",
+        split="test",
+        teacher="dslim/bert-base-NER",
+    )

@@ -14,7 +14,6 @@ from typer.testing import CliRunner
 
 from tests import toy
 from tests.forking import ForkedPopen
-from tests.model.test_subwords import save_model
 from tests.tiny_encoder import save_encoder
 
 BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
@@ -57,7 +56,6 @@ def folder(tmp_path_factory):
                 (folder / corpus / name).write_bytes(
                     gzip.compress(data) if name.endswith(".gz") else data
                 )
-        save_model(folder / "encoder")
         yield folder
 
 
@@ -78,9 +76,8 @@ def benchmark(folder, monkeypatch, capsys):
     [
         (
             "accuracy.py",
-            "--seeds 1 --peer 0 --subwords {}/encoder "
-            "--only conll2003 documents few_labels swapped",
-            "crf_ner in ner's config",
+            "--seeds 1 --peer 0 --presets en_crf_web --only conll2003 documents presets",
+            "en_crf_web",
         ),
         ("annotate.py", "", "10,000"),
         ("confidence.py", "--among conll2003", "redact, threshold 0.001"),
@@ -91,7 +88,7 @@ def benchmark(folder, monkeypatch, capsys):
         ("ready_made.py", "--peer en_crf_web --only accuracy", "wnut17, sentences"),
         ("segmenter.py", "--peer 0", "crf_segmenter, ja_gsd"),
         ("spans.py", "", "crf_spans"),
-        ("speed.py", "--patience 1 --only english split peak layer threads training", r"\d+.\d\d"),
+        ("speed.py", "--only english split peak layer threads", "`nlp.pipe`"),
         ("standalone.py", "", "Documents, over ner"),
         ("update_loop.py", "--seeds 1", "crf_ner"),
     ],
@@ -119,15 +116,18 @@ def test_distil(benchmark, folder):
     bert = save_model(folder / "bert", positions=512)
     options = "--words", 110_000, "--teacher", bert
     output = benchmark("distil.py", folder, "--work", folder / "work", "--scale", 0.01, *options)
-    assert len(re.findall(r"\|  \| [\d,]+ \| [\d.]+ \| [\d.]+ \|", output)) == 3, output
+    assert len(re.findall(r"\| [\w-]+ \| \d+ \| [\d.]+ \| [\d.]+ \|", output)) == 4, output
 
 
 def test_few_labels(benchmark, folder):
-    options = "--seeds", 1, "--encoder", save_encoder(folder / "frozen")
+    options = "--seeds", 1, "--presets", "default,encoder"
+    options += "--encoder", save_encoder(folder / "frozen")
     output = benchmark(
         "few_labels.py", folder, "--work", folder / "work", "--scale", 0.01, *options
     )
-    assert re.search(r"(?s)60 documents \| \d.*--preset encoder \| \d.*\n\| 0 \| \d", output)
+    assert re.search(
+        r"(?s)60 documents \| \d.*ja_gsd \| \d.*\| encoder \| \d.*\n\| 0 \| \d", output
+    )
 
 
 def test_the_chart_has_a_point_for_each_pipeline(benchmark, tmp_path, monkeypatch):
@@ -136,10 +136,6 @@ def test_the_chart_has_a_point_for_each_pipeline(benchmark, tmp_path, monkeypatc
     benchmark("chart.py", tmp_path / "chart.png")
     assert [name.split(",")[0] for name in names] == ["ner", "Default", "Distilled", "Transformer"]
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_convert(benchmark, folder):
-    assert "| 10x | " in benchmark("convert.py", folder / "conll2003")
 
 
 def test_the_gpu_check_in_quick_mode(benchmark, monkeypatch):

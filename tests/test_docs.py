@@ -42,6 +42,8 @@ def after_the_demo(tmp_path_factory):
     shutil.copy(ROOT / "project.yml", folder)
     with contextlib.chdir(folder):
         for step in load_project_config(folder)["commands"]:
+            if step["name"] == "tutorial":  # It needs a download.
+                continue
             assert all((folder / path).exists() for path in step["deps"]), step["deps"]
             for command in step["script"] if step["name"] != "package" else ():
                 run(command, steps=100)
@@ -63,6 +65,16 @@ def test_samples_run(after_the_demo, monkeypatch):
                 sample = doctest.DocTestParser().get_doctest(code, names, page.name, None, 0)
                 assert not doctest.DocTestRunner().run(sample).failed
     assert spacy.load("training/dates/model-best").get_pipe("crf_ner").labels[0] == "DATE"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_that_are_too_slow_to_run_have_valid_options(page):
+    blocks = [code for language, code in BLOCK.findall(page.read_text("utf-8")) if language == "sh"]
+    lines = "".join(blocks).replace("\\\n", "").splitlines()
+    for line in lines:
+        if line.startswith("python -m spacy crf-ner "):
+            name, *arguments = shlex.split(line, comments=True)[4:]
+            get_command(our_app).commands[name].make_context(name, arguments)
 
 
 def test_the_worked_example_is_what_enumeration_gives():

@@ -1,6 +1,8 @@
 """project.yml, run by spaCy's own runner, with each command called in this process."""
 
+import runpy
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -20,6 +22,10 @@ def run(cli, monkeypatch):
     configs = []
 
     def call(command, capture):
+        if command[1].endswith(".py"):
+            monkeypatch.setattr(sys, "argv", command[1:])
+            runpy.run_path(str(ROOT / command[1]), run_name="__main__")
+            return
         assert command[1:3] == ["-m", "spacy"]
         arguments = command[3:]
         if arguments[0] == "train":
@@ -85,3 +91,12 @@ def test_it_trains_what_init_writes_or_the_config_that_is_named(run, cli):
     for edit in ("# mine", "# edited"):
         Path("my.cfg").write_text(edit)
         assert run("train", **japanese, config="my.cfg") == edit
+
+
+def test_the_tutorials_raw_text_is_all_but_its_test_data(run):
+    Path("assets/downloads/wikigold").mkdir(parents=True)
+    Path(write("Name", 20)).rename("assets/downloads/wikigold/wikigold.conll.txt")
+    run("tutorial")
+    raw = [file.read_text().strip() for file in Path("tutorial/articles").iterdir()]
+    test = [doc.text for doc in read_docs(Path("tutorial/test.spacy"), spacy.blank("xx").vocab)]
+    assert len(test) == 4 and sorted(raw + test) == sorted(f"Name{i} left" for i in range(20))
