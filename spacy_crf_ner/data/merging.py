@@ -13,8 +13,8 @@ NOT_SUBMITTED = "task with no submitted annotation, skipped"
 FURTHER_ANNOTATION = "further annotation of a task, not read"
 _EMPTY_ANN_ADVICE = "If a text has no entities, put a line such as #<tab>checked in its .ann file."
 _PENDING_ADVICE = (
-    "Each has only a model's suggestions, or is in the unlabelled rest of a project. If a person "
-    "has checked them all, convert with the name of their field, as in "
+    "Each has only a model's suggestions, or has no spans and may never have been opened. "
+    "If a person has checked them all, convert with "
 )
 
 
@@ -77,8 +77,7 @@ def _note_pending(record: Record, notes: Notes, *, kept: bool) -> None:
         notes.warn(f"task with no submitted annotation, {outcome}", record.where)
     else:
         what = f"text that no person is known to have annotated, {outcome}"
-        field = "ents" if record.format == "spacy" else "label"
-        advice = f'{_PENDING_ADVICE}`fields={{"spans": "{field}"}}`.'
+        advice = f'{_PENDING_ADVICE}`fields={{"spans": "{record.spans_field}"}}`.'
         advice = _EMPTY_ANN_ADVICE if record.format == "brat" else advice
         notes.warn(what, record.where, advice=advice)
 
@@ -118,6 +117,7 @@ def _merged(records: list[Record], kind: str, notes: Notes) -> Record | None:
         return latest
     if kind == "copies":
         filled = [record for record in records if record.mentions() and record.status != "pending"]
+        filled = filled or [record for record in records if record.status == "confirmed"][:1]
         if not filled:
             notes.warn("text that has no span in any member's copy, skipped", records[0].where)
             return None

@@ -13,6 +13,7 @@ from spacy.language import Language
 
 from ..runtime.errors import InputError
 from .bad_records import BadRecords
+from .drift import DriftCheck
 from .notes import Notes
 from .offset_conventions import (
     CHARACTERS,
@@ -24,7 +25,7 @@ from .offset_conventions import (
     OffsetConverter,
     possible_conventions,
 )
-from .quotes import matches_quote, normalize_quote, place_strings
+from .quotes import matches_quote, normalize_quote, place_strings, set_aside
 from .records import KnownConvention, Mention, Record, count_entities
 from .source import BYTE_ORDER_MARK, ReadOptions, excerpt
 from .token_edges import TokenEdges, check_length, tokenize
@@ -64,7 +65,7 @@ def resolve_offsets(
     penalties = {
         c: 0 if c in usual else _penalty(totals[c] - usual_total, chance_margin) for c in totals
     }
-    bad_records = BadRecords(notes)
+    bad_records, drift = BadRecords(notes), DriftCheck()
     for record, bom, record_scores in zip(records, had_bom, scores, strict=True):
         scorer = _RecordScorer(record, bom, nlp)
         ranks = {c: (score - penalties[c], totals[c]) for c, score in record_scores.items()}
@@ -81,10 +82,13 @@ def resolve_offsets(
         with bad_records.skip_on_error():
             _check_bounds(scorer, best)
             if record_scores and record_scores[best] < _ON_EDGES * len(record.mentions()):
-                _check_drift(scorer, best)
+                drift.check(record, scorer.convert(best), scorer.edges)
             if _apply(scorer, best, notes) and moved and best != OffsetConvention():
                 notes.warn(f"record whose offsets count {best}, realigned", record.where)
     bad_records.refuse_if_many(sum(map(count_entities, records)))
+    # With another setting, the user has said what a span that cuts words means.
+    if options.align == "unknown":
+        drift.finish(records, notes)
 
 
 def _penalty(lead: int, chance_margin: float) -> int:
@@ -229,48 +233,32 @@ def _check_bounds(scorer: _RecordScorer, convention: OffsetConvention) -> None:
             )
 
 
-def _check_drift(scorer: _RecordScorer, convention: OffsetConvention) -> None:
-    """Refuse a record whose offsets have shifted, since some of its spans will fit by chance."""
-    spans = [span for span in scorer.convert(convention) if scorer.words(span)]
-    spans.sort(key=lambda span: span.start)
-    edges = scorer.edges
-    starts, ends = set(edges.starts), set(edges.ends)
-    misaligned = shifted_edges = 0
-    # An edit to the text shifts only the spans after it, so test each suffix of the spans.
-    for count, span in enumerate(reversed(spans), 1):
-        is_aligned = span.start in starts and span.end in ends
-        if not is_aligned and not (span.quote and matches_quote(span, scorer.text)):
-            misaligned += 1
-            # People do mark part of a word: "Paris" in "Parisian", or a name before its suffix.
-            is_subword = len(edges.touched(span)) == 1 and edges.trimmed(span) == span
-            if span.start not in starts and not is_subword and not edges.fit(span):
-                shifted_edges += 1 if span.end in ends else 2
-                example = scorer.words(span)
-        is_enough = misaligned > 1 or count == len(spans) > 1
-        if shifted_edges > 1 and is_enough and 2 * misaligned >= count:
-            raise InputError(
-                f"{scorer.record.where}: the offsets have drifted, so that spans cut words, as "
-                f"in {excerpt(example)}. Was the text changed after it was annotated?"
-            )
-
-
 def _apply(scorer: _RecordScorer, convention: OffsetConvention, notes: Notes) -> bool:
     record = scorer.record
     mentions = scorer.convert(convention)
-    for mention in mentions:
-        if matches_quote(mention, record.text):
-            continue
-        where = (
-            f"{record.where}: {mention.label} {excerpt(scorer.words(mention))} "
-            f"is not {excerpt(mention.quote)}"
-        )
-        if scorer.score(mention) <= 0:
-            notes.warn("record whose offsets miss the words that it quotes, skipped", where)
-            return False
-        notes.warn("span whose quote is stale, read by its offsets", where)
+    misquoted = [mention for mention in mentions if not matches_quote(mention, record.text)]
+    misplaced = [mention for mention in misquoted if scorer.score(mention) <= 0]
+    # A span with no quote may be misplaced too, and nothing would show it.
+    are_others_right = 2 * len(misplaced) < len(mentions) and all(m.quote for m in mentions)
+    if misplaced and not are_others_right:
+        what = "record whose offsets miss the words that it quotes, skipped"
+        notes.warn(what, _describe_misquote(scorer, misplaced[0]))
+        return False
     for spans in (record.entities, record.rejected, record.unknown):
         spans[:], mentions = mentions[: len(spans)], mentions[len(spans) :]
+    for mention in misquoted:
+        if scorer.score(mention) > 0:
+            what = "span whose quote is stale, read by its offsets"
+        else:
+            what = "span whose offsets miss the words that it quotes, left unknown"
+        notes.warn(what, _describe_misquote(scorer, mention))
+    set_aside(record, misplaced)
     if record.strings:
         place_strings(record, scorer.edges, notes)
     record.convention = None
     return True
+
+
+def _describe_misquote(scorer: _RecordScorer, mention: Mention) -> str:
+    found, quote = excerpt(scorer.words(mention)), excerpt(mention.quote)
+    return f"{scorer.record.where}: {mention.label} {found} is not {quote}"

@@ -35,8 +35,7 @@ def place_strings(record: Record, edges: TokenEdges, notes: Notes) -> None:
         labels[quote].append(label)
     for quote, (label, *others) in labels.items():
         where = f"{record.where}: {label} {excerpt(quote)}"
-        forms = dict.fromkeys([quote, normalize("NFC", quote), normalize("NFD", quote)])
-        pattern = "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)
+        pattern = _pattern(quote)
         for flags in (re.NOFLAG, re.IGNORECASE):
             found = [Mention(*m.span(), label) for m in re.finditer(pattern, record.text, flags)]
             if whole := list(filter(edges.fit, found)):
@@ -54,3 +53,19 @@ def place_strings(record: Record, edges: TokenEdges, notes: Notes) -> None:
         else:
             record.entities += whole
     record.strings = []
+
+
+def set_aside(record: Record, misplaced: list[Mention]) -> None:
+    """Drop spans whose offsets and quote disagree. Either may be right, so both become unknown."""
+    dropped = set(misplaced)
+    for spans in (record.entities, record.rejected):
+        spans[:] = [span for span in spans if span not in dropped]
+    record.unknown += misplaced
+    for quote in dict.fromkeys(mention.quote or "" for mention in misplaced):
+        matches = re.finditer(_pattern(quote), record.text, re.IGNORECASE)
+        record.unknown += [Mention(*match.span(), "") for match in matches]
+
+
+def _pattern(quote: str) -> str:
+    forms = dict.fromkeys([quote, normalize("NFC", quote), normalize("NFD", quote)])
+    return "|".join(r"\s+".join(map(re.escape, form.split())) for form in forms)

@@ -87,6 +87,8 @@ class Record:
     strings: list[EntityString] = field(default_factory=list)
     task: Task | None = None
     status: Status = "confirmed"
+    # The field that the spans were read from. A user who names it confirms them.
+    spans_field: str = "spans"
     # Set if this record overrules other annotations of its task.
     review: Review | None = None
     # If so, an empty answer means "no entities" only in a file where other records have spans.

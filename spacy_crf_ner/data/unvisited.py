@@ -1,19 +1,25 @@
 """Finding the texts of an unfinished project that nobody has opened.
 
-doccano and brat store such a text exactly like one that has no entities. People work through a
-project in order, so the position of a text with no spans is the only evidence.
+doccano and brat store such a text exactly like one that has no entities, so there are only two
+kinds of evidence. Work in order leaves runs of texts with no spans. Work in random order leaves
+names unmarked that are annotated in other texts.
 """
 
 from collections import defaultdict
 from collections.abc import Sequence
 from itertools import groupby
 
+from .known_names import KnownNames
 from .records import Record
 
 # A run of empty texts that is less likely than this to occur by chance was passed over.
 _SIGNIFICANCE = 0.001
 # By format, the fewest empty texts at the end of a project that count as its unvisited rest.
 _MIN_TRAILING_RUN = {"doccano": 1, "brat": 2}
+# Of the texts that hold a known name, under 7% have no spans in seven finished public corpora.
+_MAX_UNMARKED_SHARE = 0.1
+# Work in random order is unlikely to stop so near its end.
+_FEW_TEXTS = 2
 
 
 def mark_unvisited(records: Sequence[Record]) -> None:
@@ -47,3 +53,19 @@ def _mark_project(project: list[Record], min_trailing_run: int) -> None:
         if is_trailing or len(project) * empty_rate ** len(run) < _SIGNIFICANCE:
             for record in run:
                 record.status = "pending"
+
+    scattered = [record for run in runs for record in run if record.status != "pending"]
+    annotated = [record for record in project if record.entities and record.status != "pending"]
+    if scattered and annotated and not _were_read(scattered, annotated):
+        for record in scattered:
+            record.status = "pending"
+
+
+def _were_read(empty: list[Record], annotated: list[Record]) -> bool:
+    """Whether the project shows that its texts with no spans have no entities. In doubt, no."""
+    names = KnownNames(annotated)
+    unmarked, marked = (sum(map(names.occur_in, texts)) for texts in (empty, annotated))
+    if not unmarked and len(empty) <= _FEW_TEXTS:
+        return True
+    # With add-one smoothing, so that a project in which few names recur stays in doubt.
+    return (unmarked + 1) / (unmarked + marked + 2) <= _MAX_UNMARKED_SHARE

@@ -104,6 +104,35 @@ def test_drift_that_cuts_only_one_word_is_noticed(convert):
         convert([{"text": "Then Zoe Marsh left Oslo in 2019", "label": spans}])
 
 
+def one_span(shift):
+    start = TEXT.index("Quarrow Bridge") + shift
+    return {"text": TEXT, "label": [[start, start + len("Quarrow Bridge"), "X"]]}
+
+
+@pytest.mark.parametrize("shift", [-15, -7, 9, 20])
+def test_the_entity_of_a_single_drifted_span_is_not_outside(convert, shift):
+    result = convert([one_span(shift)])
+    assert (result.entities, result.outside) == ([], [])
+    assert "may have drifted" in result.notes
+
+
+def test_a_drifted_last_span_costs_only_the_text_after_the_others(convert):
+    result = convert([shifted(0, 0, 9)])
+    assert result.entities == [("Mirela Oakhart", "X"), ("Quarrow Bridge", "X")]
+    assert result.outside == ["sold", "the", "old", "mill", "at"]
+
+
+def test_a_part_of_a_word_is_in_doubt_only_beside_drifted_spans(convert):
+    part = {"text": "A Parisian left", "label": [[2, 7, "LOC"]]}
+    assert convert([part]).outside == ["A", "left"]
+    assert convert([part, one_span(9)]).outside == []
+
+
+def test_a_file_of_single_drifted_spans_is_refused(convert):
+    with pytest.raises(InputError, match=r"data:2: the offsets have drifted.*\n3 records"):
+        convert([one_span(0), *map(one_span, [-15, -7, 9])])
+
+
 def test_spans_inside_words_are_not_drift(convert):
     content = [{"text": "Parisians met New Yorkers", "label": [[0, 5, "LOC"], [14, 22, "LOC"]]}]
     assert len(convert(content, align="expand").entities) == 2

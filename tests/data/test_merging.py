@@ -50,6 +50,13 @@ def test_brat_members_folders(convert):
     assert convert(files).texts == [TEXT]
 
 
+def test_a_text_that_is_empty_in_every_copy_is_kept_once_it_is_checked(convert):
+    files = {"a/1.txt": TEXT, "a/1.ann": "", "b/1.txt": TEXT, "b/1.ann": "#\tchecked\n"}
+    assert convert(files).outside == TEXT.split()
+    files = {name: lines(doccano()) for name in ("ann.jsonl", "bob.jsonl")}
+    assert convert(files, fields={"spans": "label"}).outside == TEXT.split()
+
+
 def test_a_folder_keeps_its_order(convert):
     files = {"a.conll": "One O\n", "b.jsonl": lines(doccano(ADA)), "c.conll": "Three O\n"}
     assert convert(files).texts == ["One", TEXT, "Three"]

@@ -50,6 +50,14 @@ def test_a_record_whose_quote_is_elsewhere_is_skipped(convert):
     assert 'data:1: PER "Bob" is not "Ada"' in result.notes
 
 
+def test_one_misplaced_span_does_not_cost_those_that_their_quotes_confirm(convert):
+    spans = ["T1\tPER 0 3\tAda", "T2\tPER 4 7\tBob", "T3\tLOC 15 19\tOslo"]
+    result = convert({"a.txt": "Ada met Bob in Oslo", "a.ann": "\n".join(spans)})
+    assert result.entities == [("Ada", "PER"), ("Oslo", "LOC")]
+    assert (result.unknown, result.outside) == (["met", "Bob"], ["in"])
+    assert 'PER "met" is not "Bob"' in result.notes
+
+
 def test_the_rest_of_the_file_settles_a_tie(convert):
     tie = record("😀北京很大", [2, 4, "LOC"])
     assert convert(tie + record("😀去上海", [3, 5, "LOC"]), "zh").entities[0] == ("北京", "LOC")

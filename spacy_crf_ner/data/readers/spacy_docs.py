@@ -33,7 +33,7 @@ def read_spacy_docs(path: Path, options: ReadOptions, notes: Notes) -> Iterator[
         record = _record(doc, group, where, notes)
         # As in JSON, naming the field says that a person has checked it.
         if PREDICTED_KEY in doc.spans and "spans" not in options.fields:
-            record.status = "pending"
+            record.status, record.spans_field = "pending", "ents"
         yield record
 
 

@@ -92,7 +92,8 @@ def _read(fields: Fields, layout: JsonLayout, where: str, source: Source) -> Rec
         record.add_spans(parse(fields.values.get("ents") or []), source.notes)
         spans = groups[source.options.spans_key]
     elif candidates:
-        spans = candidates[_annotated_field(candidates, layout, where, source)]
+        record.spans_field = _annotated_field(candidates, layout, where, source)
+        spans = candidates[record.spans_field]
     elif is_span(fields):
         # A span a row, with its text written out each time.
         spans = [{k: v for k, v in fields.values.items() if k != fields.named("text")[0]}]

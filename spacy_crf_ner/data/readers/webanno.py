@@ -190,4 +190,5 @@ def _record(words: list[_Row], spans: list[Mention], source: Source) -> Record:
         record.add_spans([span], source.notes, place)
     # A project's export has a file for each member who opened the document.
     record.task = Task("copies", source.path.parent, str(source.path))
+    record.status = "unconfirmed"
     return record

@@ -41,9 +41,13 @@ def exported_by_doccano(tasks):
 
 
 def project(pattern):
-    """A doccano export with a span in each text marked x."""
-    spans = {"x": [[0, 3, "PER"]], ".": []}
-    return [{"id": n, "text": "Ada left", "label": spans[mark]} for n, mark in enumerate(pattern)]
+    """A doccano export. x is an annotated text, ? an unopened one, and . one with no entity."""
+    records = {
+        "x": {"text": "Ada left", "label": [[0, 3, "PER"]]},
+        "?": {"text": "Then Ada left", "label": []},
+        ".": {"text": "Adamant to the last", "label": []},
+    }
+    return [{"id": number, **records[mark]} for number, mark in enumerate(pattern)]
 
 
 def lines(records):
@@ -110,11 +114,52 @@ def test_the_output_of_annotate_is_gold_only_on_request(convert):
         ("x.x...", [0, 1, 2]),
         ("..x.", [0, 1, 2]),
         ("xxxx" + "." * 20 + "x", [0, 1, 2, 3, 24]),
-        ("x..x...x.x", list(range(10))),
+        ("x?x.x", [0, 2, 4]),
     ],
 )
 def test_texts_that_nobody_reached_in_doccano_are_skipped(convert, pattern, kept):
     assert convert(project(pattern)).ids == kept
+
+
+def test_a_project_that_was_annotated_in_random_order_gives_no_false_outside(convert):
+    records = project("x?x.xx??x." * 4 + "x")
+    result = convert(records)
+    assert result.ids == [record["id"] for record in records if record["label"]]
+    assert "convert with --fields spans=label." in result.notes
+    assert len(convert(records, fields={"spans": "label"}, strict=True).docs) == len(records)
+
+
+def test_a_finished_project_keeps_its_texts_with_no_entities(convert):
+    records = project("x..xx.x.x" * 4)
+    assert len(convert(records, strict=True).docs) == len(records)
+
+
+def test_scattered_empty_texts_are_skipped_if_no_name_recurs_to_tell(convert):
+    records = project("x..x...x.x")
+    for number, name in {3: "Bob", 7: "Cyd", 9: "Dov"}.items():
+        records[number]["text"] = f"{name} left"
+    assert convert(records).ids == [0, 3, 7, 9]
+
+
+def test_a_name_that_is_also_a_common_word_is_no_sign_of_unfinished_work(convert):
+    records = project("x.xx.x" * 4)
+    for record in records:
+        record["text"] += " in May"
+    records[0]["label"] = [[0, 3, "PER"], [12, 15, "DATE"]]
+    assert len(convert(records, strict=True).docs) == len(records)
+
+
+def test_unmarked_names_are_found_in_a_script_with_no_spaces(convert):
+    spans = [[[1, 3, "LOC"]], [], [[1, 3, "LOC"]]]
+    records = [{"id": n, "text": "在北京住", "label": label} for n, label in enumerate(spans)]
+    records[1]["text"] = "去北京了"
+    assert convert(records, "zh").ids == [0, 2]
+
+
+def test_the_note_names_the_field_that_holds_the_spans(convert):
+    assert "--fields spans=entities." in convert([{"text": "Ada left", "entities": [ADA]}]).notes
+    assert "--fields spans=spans." in convert(suggested("prodigy")).notes
+    assert len(convert(suggested("prodigy"), fields={"spans": "spans"}).entities) == 3
 
 
 def test_an_approved_text_with_no_spans_is_outside(convert):
@@ -127,7 +172,8 @@ def test_texts_that_nobody_reached_in_brat_are_skipped(convert):
     annotations = ["", "T1\tPER 0 3\tAda\n", "#\tchecked\n", "", ""]
     files = {f"{n}.ann": content for n, content in enumerate(annotations)}
     files |= {f"{n}.txt": "Ada left" for n in range(len(annotations))}
-    assert convert(files).ids == ["0", "1", "2"]
+    assert convert(files).ids == ["1", "2"]
+    assert convert(files | {"0.txt": "Nobody left"}).ids == ["0", "1", "2"]
 
 
 def answer(*spans, view="ner_manual", verdict="accept", text="Ada left Lyon"):
