@@ -47,6 +47,7 @@ class BadRecords:
         if len(self.errors) > allowed:
             first, *others = self.errors
             summary = (
-                f"\n{len(self.errors):,} records, sentences or lines are bad: too many to skip."
+                f"\n{len(self.errors):,} records, sentences or lines are bad: too many to skip. "
+                "Correct them, or name the format with `format=...` if it was mistaken."
             )
             raise InputError(f"{first}{summary if others else ''}")

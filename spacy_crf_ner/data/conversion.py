@@ -103,7 +103,7 @@ def convert_corpus(
     if not all(len(output.docbin) for output in outputs.values()):
         cause = "found no annotated text"
         if any(len(output.docbin) for output in outputs.values()):
-            cause = "too few different documents to hold some out"
+            cause = "too few different documents to hold some out. Add more, or do not split them"
         raise InputError("\n".join([f"{input_path}: {cause}.", *notes.lines()]))
     note_lookalike_labels((label for out in outputs.values() for label in out.labels), notes)
     write_files({path: output.docbin.to_bytes() for path, output in outputs.items()}, force=force)

@@ -18,6 +18,7 @@ INCORRECT_SPANS_KEY = "incorrect_spans"
 # `annotate` adds this empty span group to each Doc that it writes.
 PREDICTED_KEY = "crf_ner_predicted"
 RESERVED_SPAN_KEYS = (INCORRECT_SPANS_KEY, ANNOTATED_LABELS_KEY, PREDICTED_KEY)
+_UNKNOWN_ADVICE = 'Unknown tokens are not learned from. To mark them whole, pass `align="expand"`.'
 
 
 def make_doc(record: Record, nlp: Language, options: ReadOptions, notes: Notes) -> Doc:
@@ -128,7 +129,8 @@ class _Aligner:
             tokens, outcome = range(words[0], words[-1] + 1), "contracted"
         else:
             tokens, outcome = range(0), "its tokens left unknown (see `align=...`)"
-        self.notes.warn(f"span with an edge inside a token, {outcome}", self.where(mention))
+        what = f"span with an edge inside a token, {outcome}"
+        self.notes.warn(what, self.where(mention), advice="" if tokens else _UNKNOWN_ADVICE)
         # A token that is partly an entity is never taught as O.
         self.unplaced.update(touched)
         return tokens

@@ -248,7 +248,7 @@ def _apply(scorer: _RecordScorer, convention: OffsetConvention, notes: Notes) ->
         spans[:], mentions = mentions[: len(spans)], mentions[len(spans) :]
     for mention in misquoted:
         if scorer.score(mention) > 0:
-            what = "span whose quote is stale, read by its offsets"
+            what = "span whose quoted text is out of date, read by its offsets"
         else:
             what = "span whose offsets miss the words that it quotes, left unknown"
         notes.warn(what, _describe_misquote(scorer, mention))

@@ -156,7 +156,7 @@ def test_offsets_beside_a_text_and_its_tokens_may_count_either(convert):
 
 
 def test_a_stale_quote_gives_way_only_to_offsets_on_token_edges(convert):
-    assert "quote is stale" in convert(quoted("Ada King left", 0, 8, "Ada")).notes
+    assert "out of date" in convert(quoted("Ada King left", 0, 8, "Ada")).notes
     assert convert(quoted("Ada King left", 0, 6, "Ada") + record("Fine")).texts == ["Fine"]
 
 

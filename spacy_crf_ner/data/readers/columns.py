@@ -1,4 +1,4 @@
-"""CoNLL-style files: a token a line, in columns parted by tabs or spaces."""
+"""CoNLL-style files: a token a line, in columns separated by tabs or spaces."""
 
 import re
 from collections import Counter
@@ -46,7 +46,7 @@ def read_columns(source: Source) -> Iterator[TokenizedDocument]:
 
 def _note_trailing_cells(rows: list[Row], width: int, source: Source) -> None:
     """Without a row that ends in O, a label's second word cannot be told from an extra column."""
-    what = "words after a tag, not read (if they belong to its label, part the columns with tabs)"
+    what = "words after a tag, not read (if they belong to its label, put tabs between columns)"
     for row in rows:
         if tail := " ".join(row.cells[width:]):
             source.notes.warn(what, f"{source.where(row.line)}: {excerpt(tail)}")

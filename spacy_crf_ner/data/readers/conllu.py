@@ -44,7 +44,8 @@ def _check_row(row: Row, source: Source) -> None:
     if len(row.cells) != 10 or not _ID.fullmatch(row.cells[0]):
         raise InputError(
             f"{source.where(row.line)}: a CoNLL-U line has a word index and 9 more columns, "
-            f"parted by tabs. This has {len(row.cells)} in all, and starts {excerpt(row.cells[0])}."
+            f"separated by tabs. This one has {len(row.cells)} in all, and starts with "
+            f"{excerpt(row.cells[0])}."
         )
 
 

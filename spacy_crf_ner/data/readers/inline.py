@@ -98,7 +98,8 @@ def read_inline(source: Source) -> Iterator[Record]:
             elif len(record.entities) > 1 and span is record.entities[0]:
                 whole.add(span.label)
     for label in sorted(wrappers := whole - partial):
-        source.notes.warn("tag round whole texts, not read as an entity", f"{source.path}: {label}")
+        what = "tag around whole texts, not read as an entity"
+        source.notes.warn(what, f"{source.path}: {label}")
     for record in records:
         record.entities = [span for span in record.entities if span.label not in wrappers]
         yield record

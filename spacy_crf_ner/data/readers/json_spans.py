@@ -173,7 +173,8 @@ def add_tokens(record: Record, tokens: Any, source: Source) -> list[str]:
     if all(word and isinstance(word, str) for word in words):
         record.tokens = locate_words(words, record.text)
     if record.tokens is None:
-        source.notes.warn("record whose tokens differ from its text, tokenized anew", record.where)
+        what = "record whose tokens differ from its text, tokenized again"
+        source.notes.warn(what, record.where)
         return []
     return words
 

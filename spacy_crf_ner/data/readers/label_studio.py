@@ -142,7 +142,7 @@ def _text(data: dict[str, Any], spans: list[dict[str, Any]], where: str, source:
     }
     candidates = quoted or texts
     if not candidates:
-        raise InputError(f"{where}: this task has no text.")
+        raise InputError(f"{where}: this task has no text. Name its field with `fields=...`.")
     key = "text" if "text" in candidates else max(candidates, key=lambda key: len(texts[key]))
     if key != "text" and len(candidates) > 1:
         what = (
@@ -151,5 +151,8 @@ def _text(data: dict[str, Any], spans: list[dict[str, Any]], where: str, source:
         )
         source.notes.warn(what, f"{where}: {excerpt(key)}")
     if re.fullmatch(r"(/data/|[a-z0-9]+://)\S+\.txt", texts[key]):
-        raise InputError(f"{where}: the task holds only the address of its text, not the text.")
+        raise InputError(
+            f"{where}: the task holds only the address of its text. "
+            "Put the text itself in that field."
+        )
     return texts[key]

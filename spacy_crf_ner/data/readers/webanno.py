@@ -172,7 +172,9 @@ def _words(rows: list[_Row], source: Source) -> Iterator[_Row]:
             piece = units[2 * (start - token.start) : 2 * (end - token.start)]
             text = word if len(cuts) == 2 else piece.decode("utf-16-le", "replace")
             if not text:
-                raise InputError(f"{source.where(token.line)}: its offsets outrun this token.")
+                raise InputError(
+                    f"{source.where(token.line)}: the token is shorter than its offsets say."
+                )
             yield token._replace(start=start, end=end, cells=[text])
 
 

@@ -230,7 +230,7 @@ def test_clauses_may_be_declared_tokens(convert):
 
 
 def test_with_no_o_the_rest_of_a_label_is_not_dropped_in_silence(convert):
-    assert 'with tabs)\n    data:1: "Title"' in convert("Nurse B-Job Title\n").notes
+    assert 'between columns)\n    data:1: "Title"' in convert("Nurse B-Job Title\n").notes
     assert convert("Nurse\tB-Job Title\n", strict=True).entities == [("Nurse", "Job Title")]
 
 

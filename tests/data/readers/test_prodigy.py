@@ -46,7 +46,7 @@ def test_tokens_that_are_not_the_text_are_replaced(convert):
     pieces = {**record("accept", "ner_manual", 4), "tokens": [{"text": "[CLS]"}]}
     result = convert([pieces])
     assert result.words == [TEXT.split()]
-    assert "tokenized anew" in result.notes
+    assert "tokenized again" in result.notes
 
 
 def test_spans_that_were_only_shown_are_not_gold(convert):
