@@ -114,10 +114,14 @@ def read_records(
     path: Path, nlp: Language, options: ReadOptions, notes: Notes
 ) -> Iterator[list[Record]]:
     """The records of each document in a file or folder, ready for `make_doc`."""
-    lang = nlp.lang or "xx"
-    documents = read_documents(path, options, lang, notes)
+    return to_records(read_documents(path, options, nlp.lang or "xx", notes), nlp, options, notes)
+
+
+def to_records(
+    documents: Iterable[Document], nlp: Language, options: ReadOptions, notes: Notes
+) -> Iterator[list[Record]]:
     for document in _resolved_and_merged(documents, nlp, options, notes):
-        yield _records(document, lang, options.by_sentence, notes)
+        yield _records(document, nlp.lang or "xx", options.by_sentence, notes)
 
 
 def _resolved_and_merged(

@@ -3,16 +3,25 @@
 import random
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
 from functools import partial
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 
 from ..data.grouping import stable_hash
-from ..data.merging import drop_needless_label_marks
 from ..data.readers.label_answers import ACCEPT, Line
 from ..data.records import Record
 from ..runtime.errors import InputError
 from .answers import Answer, Entity, overlap, timestamp, to_entities, to_spans
-from .imported import corpus_digest, import_corpus, passage_bounds, passage_key, passage_records
+from .imported import (
+    ImportProgress,
+    corpus_digest,
+    import_corpus,
+    passage_bounds,
+    passage_key,
+    passage_records,
+    training_sample,
+)
 from .learner import Learner
 from .passages import Passage
 from .predictions import Disagreement
@@ -27,6 +36,8 @@ _MIN_DOCUMENTS = 15
 # For each of those models. The encoder needs less text, and takes longer to read it.
 _TRAINING_CHARACTERS = {"default": 500_000, "encoder": 100_000}
 _BLOCK_PASSAGES = 200
+# These are checked by a quicker model, so that there is something to review at once.
+_PREVIEW_PASSAGES = 2000
 # A language model checks a few passages at a time, and pauses while enough await review.
 _LANGUAGE_MODEL_BLOCK, _LANGUAGE_MODEL_AHEAD = 8, 10
 # After this many corrections the models are trained again, and the corpus is checked again.
@@ -42,6 +53,7 @@ class CorrectingSession(Session):
 
     def __init__(self, settings: Settings, log: Callable[[str], None]) -> None:
         super().__init__(settings, log)
+        self._import: ImportProgress | None = None  # None if OUT holds the corpus already
         self._documents: list[str] = []  # the keys of the lines, shuffled
         self._passage_count = self._checked_count = 0
         self._has_overlaps = False
@@ -56,8 +68,7 @@ class CorrectingSession(Session):
     def _prepare(self) -> None:
         texts, output = self.settings.texts, self.settings.output
         if not len(self._store):
-            self._store.replace(import_corpus(texts, self.settings.lang, self._log))
-            self._store.load()
+            self._copy_corpus()
         digest, reviews = corpus_digest(texts), []
         for line in self._store:
             if "cuts" not in line or not line["key"].startswith(digest):
@@ -75,12 +86,44 @@ class CorrectingSession(Session):
             self._remember(line, review)
         random.Random(0).shuffle(self._documents)
 
-    def _start_models(self) -> None:
+    def _copy_corpus(self) -> None:
+        self._import = ImportProgress()
+        lines = import_corpus(self.settings.texts, self.settings.lang, self._log, self._import)
+        first = next(lines)  # This reads the whole input.
+        with self._lock:  # A stop waits for the writing, which would otherwise leave its draft.
+            if not self.finished.is_set():
+                self._store.replace(chain([first], lines))
+
+    def _run_models(self) -> None:
+        previewed: set[str] = set()
+        if self._teacher is None:
+            self._load_learner()
+            previewed = self._fit_preview()
+        if not self._wait_for_input():
+            return
         if self._teacher is not None:
             self._load_teacher(self._teacher)
-        else:
-            self._load_learner()
+        if previewed:
+            # The model of the first fold checks these again, before any others.
+            unseen = (passage for passage in self._passages({0}) if passage.text not in previewed)
+            with suppress(InputError):  # Its process was killed, and the next call starts another.
+                self._check(islice(unseen, _PREVIEW_PASSAGES), self._find_label_errors)
         self._repeat(self._check_corpus, "The corpus could not be checked")
+
+    def _fit_preview(self) -> set[str]:
+        """While a large corpus is being copied, train a first model on its start.
+
+        Returns the texts that it has learned from, if there is such a model.
+        """
+        if self._import is not None and not self.ready.is_set():
+            # The import reports bad input, and the start alone may not show how offsets count.
+            with suppress(InputError):
+                characters = _TRAINING_CHARACTERS[str(self.preset)] // 2
+                return self._learner.call(Learner.fit_preview, self.settings.texts, characters)
+        return set()
+
+    def _reading_progress(self) -> Json:
+        return asdict(self._import) if self._import else {}
 
     def _next_key(self) -> str | None:
         if self._current is None:
@@ -182,14 +225,18 @@ class CorrectingSession(Session):
                     self._passages({*range(_FOLDS)}), lambda block: find(block, self.labels)
                 )
             for fold in range(_FOLDS) if teacher is None else ():
-                training = self._training_sample({*range(_FOLDS)} - {fold})
+                others = self._passages({*range(_FOLDS)} - {fold})
+                training = training_sample(others, _TRAINING_CHARACTERS[str(self.preset)])
                 if any(passage.entities for passage in training):
-                    check = partial(self._learner.call, Learner.find_label_errors, training)
-                    self._check(self._passages({fold}), check)
+                    self._learner.call(Learner.fit, training)
+                    self._check(self._passages({fold}), self._find_label_errors)
         finally:
             self._is_checking = False
         self._changed_before_pass = changed
         return True
+
+    def _find_label_errors(self, passages: list[Record]) -> list[list[Disagreement]]:
+        return self._learner.call(Learner.find_label_errors, passages)
 
     def _passages(self, folds: set[int]) -> Iterator[Record]:
         by_document = len(self._documents) >= _MIN_DOCUMENTS
@@ -202,17 +249,6 @@ class CorrectingSession(Session):
                 is_in_fold = by_document or stable_hash(passage.text) % _FOLDS in folds
                 if is_in_fold and passage.text.strip():
                     yield passage
-
-    def _training_sample(self, folds: set[int]) -> list[Record]:
-        sample, characters = [], 0
-        for passage in self._passages(folds):
-            sample.append(passage)
-            if (characters := characters + len(passage.text)) > _TRAINING_CHARACTERS[
-                str(self.preset)
-            ]:
-                break
-        drop_needless_label_marks(sample)
-        return sample
 
     def _check(self, passages: Iterator[Record], find_errors: Checker) -> None:
         charges = self.settings.teacher_charges

@@ -1,18 +1,22 @@
 """An annotated corpus as lines of OUT: a line for each document, with its passages' bounds."""
 
 import json
+import pickle
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from hashlib import sha256
 from itertools import chain, pairwise
 from pathlib import Path
 from tempfile import TemporaryFile
 from unicodedata import normalize
 
-from ..data.conversion import read_records
+from ..data.conversion import to_records
+from ..data.merging import drop_needless_label_marks
 from ..data.notes import Notes
-from ..data.readers.label_answers import ACCEPT, Line, parse_line
-from ..data.records import Mention, Record
+from ..data.readers import read_documents
+from ..data.readers.label_answers import ACCEPT, VERSION, VERSION_KEY, Line, parse_line
+from ..data.records import Document, Mention, Record
 from ..data.source import ReadOptions, visible_files
 from ..languages import blank_pipeline
 from ..outputs import checksum
@@ -30,16 +34,33 @@ def corpus_digest(path: Path) -> str:
     return sha256(json.dumps(list(map(checksum, files))).encode()).hexdigest()[:10]
 
 
-def import_corpus(path: Path, lang: str, log: Callable[[str], None]) -> Iterator[Line]:
+@dataclass
+class ImportProgress:
+    """In documents. Formats with offsets are read to the end before any document is copied."""
+
+    read: int = 0
+    copied: int = 0
+
+
+def import_corpus(
+    path: Path, lang: str, log: Callable[[str], None], progress: ImportProgress
+) -> Iterator[Line]:
     """Each line lists the labels of the whole corpus, so the lines wait on disk until its end."""
     notes, digest = Notes(), corpus_digest(path)
     labels: set[str] = set()
-    documents = read_records(path, blank_pipeline(lang), _EVERY_SPAN, notes)
-    with TemporaryFile("w+", encoding="ascii") as waiting:
-        for number, record in enumerate(chain.from_iterable(documents), 1):
-            spans = _ranges([*record.entities, *record.annotated_labels])
-            labels.update(label for *_, label in spans if label)
-            print(json.dumps(_line(record, f"{digest}-{number}")), file=waiting)
+
+    def documents() -> Iterator[Document]:
+        for document in read_documents(path, _EVERY_SPAN, lang, notes):
+            progress.read += 1
+            yield document
+
+    records = chain.from_iterable(to_records(documents(), blank_pipeline(lang), _EVERY_SPAN, notes))
+    with TemporaryFile() as waiting:
+        for number, record in enumerate(records, 1):
+            line = _line(record, f"{digest}-{number}")
+            labels.update(span["label"] for span in line["spans"])
+            labels.update(label for part in line.get("segments", ()) for label in part["labels"])
+            pickle.dump(line, waiting)
         for note in notes.lines():
             log(note)
         if not labels:
@@ -47,8 +68,44 @@ def import_corpus(path: Path, lang: str, log: Callable[[str], None]) -> Iterator
                 f'{path}: it holds no entity to correct. Pass `mode="label"` for raw text.'
             )
         waiting.seek(0)
-        for line in waiting:
-            yield {**json.loads(line), "labels": sorted(labels)}
+        while waiting.peek(1):
+            progress.copied += 1
+            yield {**pickle.load(waiting), "labels": sorted(labels)}
+
+
+def first_passages(path: Path, lang: str, characters: int) -> list[Record]:
+    """About that much gold from the start of a corpus. Empty if the corpus has no more."""
+    notes, documents, size = Notes(), [], 0
+    for document in read_documents(path, _EVERY_SPAN, lang, notes):
+        if size > characters:
+            break
+        documents.append(document)
+        size += _length(document)
+    else:
+        return []
+    records = chain.from_iterable(to_records(documents, blank_pipeline(lang), _EVERY_SPAN, notes))
+    lines = [_line(record, "") for record in records]
+    labels = sorted({span["label"] for line in lines for span in line["spans"]})
+    lines = [{VERSION_KEY: VERSION, **line, "labels": labels} for line in lines]
+    return training_sample(chain.from_iterable(map(passage_records, lines)), characters)
+
+
+def training_sample(passages: Iterable[Record], characters: int) -> list[Record]:
+    """The first passages, up to about that many characters."""
+    sample, size = [], 0
+    for passage in passages:
+        if passage.text.strip():
+            sample.append(passage)
+        if (size := size + len(passage.text)) > characters:
+            break
+    drop_needless_label_marks(sample)
+    return sample
+
+
+def _length(document: Document) -> int:
+    if isinstance(document, Record):
+        return len(document.text)
+    return sum(len(word) + 1 for sentence in document.sentences for word in sentence.words)
 
 
 def _line(record: Record, key: str) -> Line:

@@ -14,7 +14,7 @@ from .answers import Answer, Entity, timestamp, to_entities, to_spans
 from .learner import Learner
 from .pool import POOL_SIZE, Candidate, Pool
 from .raw_passages import RawPassages
-from .running_score import count_matches, running_score
+from .running_score import Counts, count_matches, running_score
 from .session import Json, Session, unknown_passage
 from .settings import Settings
 from .suggestions import Forecast, awaiting_teacher, is_teacher_better, suggest
@@ -29,6 +29,8 @@ _SCORED_FIRST = 40
 _FIRST_ENTITIES = 3
 # The start must be quick, so its search for near-duplicates looks at only the latest answers.
 _ANSWERS_AT_START = 500
+# If the teacher has more labels than there are number keys, these show which are the commonest.
+_LABEL_ORDER_PASSAGES = 60
 
 
 class LabellingSession(Session):
@@ -37,6 +39,8 @@ class LabellingSession(Session):
     def __init__(self, settings: Settings, log: Callable[[str], None]) -> None:
         super().__init__(settings, log)
         self._forecasts: dict[str, Forecast] = {}
+        # For each random passage that the learner was tested on. None unless it is accepted.
+        self._test_counts: dict[str, Counts | None] = {}
         self._gold: dict[str, Record] = {}
         # The gold has a new version after each change, and the pool's scores are from one of them.
         self._gold_version, self._scored_version = 0, -1
@@ -53,7 +57,7 @@ class LabellingSession(Session):
                     f"{self.settings.texts} is raw text. Give another name."
                 )
             self._remember(line)
-        self._update_scores()
+        self._update_score()
         self._passages = RawPassages(self.settings, self._log)
         self._pool = Pool(self._passages, self._answers)
         if not self._pool.draw(_DRAW) and not self._answers:
@@ -64,7 +68,9 @@ class LabellingSession(Session):
         pairs = near_duplicate_pairs([*known, *(one.passage.text for one in candidates)])
         _mark_near_duplicates(candidates, {later - len(known) for _, later in pairs})
 
-    def _start_models(self) -> None:
+    def _run_models(self) -> None:
+        if not self._wait_for_input():
+            return
         if self._teacher is not None:
             self._in_background(partial(self._run_teacher, self._teacher))
         self._load_learner()
@@ -80,7 +86,7 @@ class LabellingSession(Session):
     def _view(self, key: str) -> Json:
         if line := self._store.get(key):
             before, after = line.get("context", ("", ""))
-            spans = line["spans"]
+            spans = to_spans(to_entities(line["spans"]))
             if line["answer"] == SKIP:  # Nobody has checked those.
                 spans = [{**span, "confidence": 0.0} for span in spans]
             source, text = line.get("id"), line["text"]
@@ -120,14 +126,19 @@ class LabellingSession(Session):
         self._store.append(line)
         self._remember(line)
         self._pool.remove(answer.key)
-        self._update_scores()
+        if answer.key in self._test_counts:
+            self._update_score()
+        self._compare_models()
 
     def _remember(self, line: Line) -> None:
         key, entities = line["key"], to_entities(line["spans"])
         self._answers[key] = Answer(
             key, line["text"], line["answer"], entities, line["labels"], line.get("revision", 1)
         )
-        self._forecasts[key] = Forecast.from_line(line)
+        forecast = self._forecasts[key] = Forecast.from_line(line)
+        if forecast.is_random and forecast.learner is not None:
+            counts = count_matches(entities, forecast.learner, line["labels"])
+            self._test_counts[key] = counts if line["answer"] == ACCEPT else None
         if old := self._gold.pop(key, None):
             self._label_counts.subtract(span.label for span in old.entities)
         if line["answer"] == ACCEPT and (record := parse_line(line, key)):
@@ -135,18 +146,14 @@ class LabellingSession(Session):
             self._label_counts.update(span.label for span in record.entities)
         self._gold_version += bool(old or key in self._gold)
 
-    def _update_scores(self) -> None:
-        answers = (answer for answer in self._answers.values() if answer.decision == ACCEPT)
-        accepted = [(answer, self._forecasts[answer.key]) for answer in answers]
-        self._score = running_score(
-            [
-                count_matches(answer.entities, forecast.learner, answer.labels)
-                for answer, forecast in accepted
-                if forecast.is_random and forecast.learner is not None
-            ]
-        )
+    def _update_score(self) -> None:
+        self._score = running_score([counts for counts in self._test_counts.values() if counts])
+
+    def _compare_models(self) -> None:
         if self._teacher_traits is not None:
-            self._teacher_leads = is_teacher_better(reversed(accepted), self._teacher_traits)
+            answers = (one for one in reversed(self._answers.values()) if one.decision == ACCEPT)
+            accepted = ((answer, self._forecasts[answer.key]) for answer in answers)
+            self._teacher_leads = is_teacher_better(accepted, self._teacher_traits)
 
     def _progress(self) -> Json:
         teacher = None
@@ -157,11 +164,13 @@ class LabellingSession(Session):
             "learned_from": self._learned_from,
             "refitting": self._is_refitting,
             "teacher": "loading" if teacher and not self._teacher_traits else teacher,
+            "teacher_lacks": self._labels_that_teacher_lacks(),
             "unreadable": self._passages.failure_count,
         }
 
     def _refit_and_rank(self) -> bool:
         """Draw more passages, and score them. After new answers, refit and score the whole pool."""
+        self._pool.read_ahead(2 * _DRAW)  # Outside the lock, or a click would wait for the disk.
         with self._lock:
             version, can_learn = self._gold_version, self._label_counts.total() >= _FIRST_ENTITIES
             is_stale = can_learn and version != self._scored_version
@@ -170,9 +179,10 @@ class LabellingSession(Session):
             unscored = [one for one in self._pool.upcoming() if is_stale or one.learner is None]
             if not (is_stale or drawn or (can_learn and unscored)):
                 return False
-            gold, self._is_refitting = list(map(replace, self._gold.values())), is_stale
+            gold, self._is_refitting = list(self._gold.values()), is_stale
         try:
             if can_learn:
+                gold = list(map(replace, gold))
                 drop_needless_label_marks(gold)
                 self._score_passages(unscored[:_SCORED_FIRST], gold)
                 self._score_passages(unscored[_SCORED_FIRST:], gold)
@@ -204,9 +214,11 @@ class LabellingSession(Session):
             _mark_near_duplicates(candidates, {index - len(known) for index in repeats})
 
     def _run_teacher(self, teacher: BackgroundWorker[LoadedTeacher]) -> None:
-        traits = self._load_teacher(teacher)
         with self._lock:
-            self._update_scores()
+            sample = [one.passage.text for one in self._pool.upcoming()[:_LABEL_ORDER_PASSAGES]]
+        traits = self._load_teacher(teacher, sample)
+        with self._lock:
+            self._compare_models()
         self._repeat(partial(self._ask_teacher, teacher, traits), "The starting model failed")
 
     def _ask_teacher(self, teacher: BackgroundWorker[LoadedTeacher], traits: TeacherTraits) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from importlib.util import find_spec
 from itertools import chain, count
+from pathlib import Path
 from typing import NamedTuple
 
 from spacy.language import Language
@@ -25,6 +26,7 @@ from ..pipeline.loading import find_recogniser
 from ..runtime.errors import InputError
 from ..workflow.encoders import prepare_encoder
 from ..workflow.presets import preset_config
+from .imported import first_passages
 from .predictions import Disagreement, Prediction, find_label_errors, predict
 
 
@@ -42,6 +44,7 @@ _SCHEDULES = {
     "en_crf_web": Schedule(epochs=8, min_steps=40, max_steps=300, batch_tokens=300),
     "encoder": Schedule(epochs=8, min_steps=120, max_steps=600, batch_tokens=200),
 }
+_PREVIEW_STEPS = 300
 
 
 class LearnerChoice(NamedTuple):
@@ -50,9 +53,10 @@ class LearnerChoice(NamedTuple):
 
 
 class Learner:
-    """Each call brings the training data, and a new pipeline is trained whenever that changes."""
+    """A new pipeline is trained whenever a call brings other training data."""
 
     def __init__(self, lang: str, preset: str | None, encoder: str | None) -> None:
+        self._lang = lang
         self._training: Sequence[Record] = ()
         fast = "en_crf_web" if lang == "en" else "default"
         if preset not in (None, "encoder"):
@@ -77,10 +81,22 @@ class Learner:
     def predict(self, training: Sequence[Record], texts: Sequence[str]) -> list[Prediction]:
         return predict(self.trained_on(training), texts)
 
-    def find_label_errors(
-        self, training: Sequence[Record], passages: Sequence[Record]
-    ) -> list[list[Disagreement]]:
-        return find_label_errors(self.trained_on(training), passages)
+    def fit(self, training: Sequence[Record]) -> None:
+        self.trained_on(training)
+
+    def fit_preview(self, corpus: Path, characters: int) -> set[str]:
+        """Train briefly on the start of a large corpus, and return the texts that were used."""
+        training = first_passages(corpus, self._lang, characters)
+        if not any(passage.entities for passage in training):
+            return set()
+        schedule = _SCHEDULES[self._choice.preset]
+        self._nlp = train(self._config, training, schedule._replace(max_steps=_PREVIEW_STEPS))
+        self._training = ()
+        return {passage.text for passage in training}
+
+    def find_label_errors(self, passages: Sequence[Record]) -> list[list[Disagreement]]:
+        """With the pipeline that was trained last."""
+        return find_label_errors(self._nlp, passages)
 
     def find_near_duplicates(self, texts: Sequence[str]) -> set[int]:
         """The indices of the texts that resemble an earlier one."""

@@ -1,8 +1,11 @@
 """The bounded pool of unanswered passages, and the choice of the next one."""
 
+import threading
+from collections import deque
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 
 from .passages import Passage
 from .predictions import Prediction
@@ -42,6 +45,8 @@ class Pool:
         self.current: Candidate | None = None  # the one on the page
         self._passages, self._answered = passages, answered
         self._unread = iter(passages)
+        self._read_ahead: deque[Passage] = deque()
+        self._reading = threading.Lock()
         self._has_dropped = False
         self._candidates: dict[str, Candidate] = {}
 
@@ -55,11 +60,17 @@ class Pool:
         if self._candidates.pop(key, None) is self.current:
             self.current = None
 
+    def read_ahead(self, count: int) -> None:
+        """Do the reading for the next `draw`. This alone may be called while the pool is in use."""
+        with self._reading:
+            self._read_ahead.extend(islice(self._unread, max(0, count - len(self._read_ahead))))
+
     def draw(self, count: int) -> int:
         """Take in up to `count` more passages, and return how many there were."""
         drawn = 0
         while drawn < count:
-            passage = next(self._unread, None)
+            self.read_ahead(1)
+            passage = self._read_ahead.popleft() if self._read_ahead else None
             if passage is None and self._has_dropped:
                 self._unread, self._has_dropped = iter(self._passages), False
             elif passage is None:

@@ -1,8 +1,10 @@
 """The page's files and its JSON interface, on a loopback port."""
 
+import gc
 import json
 import secrets
 import socket
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -27,6 +29,7 @@ _MEDIA_TYPES = {
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
 }
+_SWITCH_SECONDS = 0.0005
 
 
 @contextmanager
@@ -53,13 +56,28 @@ def serve(session: Session, port: int, train_command: Callable[[], str]) -> Iter
     )
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    with listener:
+    with listener, _short_pauses():
         thread.start()
         try:
             yield f"http://127.0.0.1:{port}/{token}/"
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def _short_pauses() -> Iterator[None]:
+    """Keep the interpreter from holding up a request."""
+    # A full garbage collection of all that spaCy and torch have imported takes 200 ms.
+    gc.freeze()
+    # While another thread computes, each system call of a request waits this long for the GIL.
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(interval)
+        gc.unfreeze()
 
 
 class _Api:

@@ -4,7 +4,7 @@ import re
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
 from functools import partial
 from itertools import islice
@@ -29,6 +29,7 @@ Json = dict[str, Any]
 Found = tuple[str, str, list[Entity]]
 
 _RESULTS_A_PAGE = 50
+_NUMBER_KEYS = 10
 
 
 class ConflictError(Exception):
@@ -64,7 +65,8 @@ class Session(ABC):
         self._learner = BackgroundWorker(build)
         self._teacher: BackgroundWorker[LoadedTeacher] | None = None
         if settings.teacher is not None:
-            build_teacher = partial(LoadedTeacher, settings.teacher, dict(settings.renamed))
+            renamed = {old: check_label(new) for old, new in settings.renamed.items()}
+            build_teacher = partial(LoadedTeacher, settings.teacher, renamed)
             self._teacher = BackgroundWorker(build_teacher)
 
     def __enter__(self) -> Self:
@@ -74,7 +76,8 @@ class Session(ABC):
         self._resources.callback(self._learner.close)
         if self._teacher is not None:
             self._resources.callback(self._teacher.close)
-        self._in_background(self._start)
+        self._in_background(self._read_input)
+        self._in_background(self._run_models)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -98,7 +101,7 @@ class Session(ABC):
         """All that the page shows beside the passage."""
         about = {"mode": self.mode, "lang": self.settings.lang, "output": self.settings.output.name}
         if not self.ready.is_set():
-            return {**about, "ready": False}
+            return {**about, "ready": False, **self._reading_progress()}
         with self._lock:
             answered = self._answered()
             accepted = [answer for answer in answered if answer.decision == ACCEPT]
@@ -199,8 +202,8 @@ class Session(ABC):
         """Read the input and the earlier answers."""
 
     @abstractmethod
-    def _start_models(self) -> None:
-        """Start the background work."""
+    def _run_models(self) -> None:
+        """The background work. It starts while `_prepare` is still running."""
 
     @abstractmethod
     def _next_key(self) -> str | None: ...
@@ -216,6 +219,10 @@ class Session(ABC):
     @abstractmethod
     def _progress(self) -> Json:
         """This mode's part of the state."""
+
+    def _reading_progress(self) -> Json:
+        """The same, until the input is read."""
+        return {}
 
     def _corpus(self, pattern: re.Pattern[str]) -> Iterable[Found]:
         """The passages that a search of the whole corpus must look at."""
@@ -235,13 +242,19 @@ class Session(ABC):
         self._changes += 1
         self._lock.notify_all()
 
-    def _start(self) -> None:
+    def _read_input(self) -> None:
         self._store.load()
         self._prepare()
         with self._lock:
-            self.ready.set()
+            if not self.finished.is_set():
+                self.ready.set()
             self._signal_change()
-        self._start_models()
+
+    def _wait_for_input(self) -> bool:
+        """False if the run ended before the input was read."""
+        with self._lock:
+            self._lock.wait_for(lambda: self.ready.is_set() or self.finished.is_set())
+        return self.ready.is_set()
 
     def _load_learner(self) -> None:
         self.preset, fallback_cause = self._learner.call(Learner.choice)
@@ -249,21 +262,41 @@ class Session(ABC):
             self._log(f"The encoder cannot be loaded: {fallback_cause}")
             self._notify("encoder", "The encoder cannot be loaded, so the fast model is used.")
 
-    def _load_teacher(self, teacher: BackgroundWorker[LoadedTeacher]) -> TeacherTraits:
+    def _load_teacher(
+        self, teacher: BackgroundWorker[LoadedTeacher], sample: Sequence[str] = ()
+    ) -> TeacherTraits:
+        """If the teacher's labels become the user's, the commonest in `sample` get number keys."""
         traits = teacher.call(LoadedTeacher.traits, self.labels)
+        offered = traits.labels or []
+        if not self.labels and len(offered) > _NUMBER_KEYS:
+            predictions = teacher.call(LoadedTeacher.predict, sample, offered)
+            counts = Counter(label for one in predictions for *_, label in one.entities)
+            offered = sorted(offered, key=lambda label: -counts[label])
         with self._lock:
             self._teacher_traits = traits
             if not self.labels:
-                self._given_labels = traits.labels or []
-        if traits.labels and (lacking := [one for one in self.labels if one not in traits.labels]):
-            lacks = f"The starting model cannot suggest {', '.join(lacking)}."
-            self._log(
-                f"{lacks} Its labels are {', '.join(traits.labels)}. "
-                "To rename one, pass `map=FROM=TO`."
-            )
-            if len(lacking) == len(self.labels):
-                self._notices["labels"] = f"{lacks} The terminal says how to rename its labels."
+                self._given_labels = offered
+            self._explain_teacher_labels(offered)
         return traits
+
+    def _explain_teacher_labels(self, offered: list[str]) -> None:
+        lacking, sentences = self._labels_that_teacher_lacks(), []
+        if lacking:
+            sentences.append(f"The starting model cannot suggest {', '.join(lacking)}.")
+        if unused := [label for label in offered if label not in self.labels]:
+            subject = "It" if lacking else "The starting model"
+            sentences.append(
+                f"{subject} has labels that you do not use: {', '.join(unused)}. "
+                "To rename one of them, pass `map=FROM=TO`."
+            )
+        if sentences:
+            self._log(" ".join(sentences))
+        if lacking and lacking == self.labels:
+            self._notices["labels"] = f"{sentences[0]} The terminal says how to rename its labels."
+
+    def _labels_that_teacher_lacks(self) -> list[str]:
+        offered = self._teacher_traits and self._teacher_traits.labels
+        return [label for label in self.labels if label not in offered] if offered else []
 
     def _notify(self, topic: str, message: str) -> None:
         """Show it on the page and in the terminal."""

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..atomic import atomic_output
-from ..data.readers.label_answers import VERSION, VERSION_KEY, Line, parse_line
+from ..data.readers.label_answers import VERSION, VERSION_KEY, Line, parse_line, without_nulls
 from ..runtime.errors import InputError
 
 _LINE_START = f'{{"{VERSION_KEY}":'.encode()
@@ -33,7 +33,7 @@ class AnswerFile:
             with self.path.open("rb") as file:
                 for offset in offsets:
                     file.seek(offset)
-                    yield json.loads(file.readline())
+                    yield _decode(file.readline())
 
     def get(self, key: str) -> Line | None:
         if key not in self._offsets:
@@ -41,7 +41,7 @@ class AnswerFile:
         with self.path.open("rb") as file:
             self._check_unchanged(file.fileno())
             file.seek(self._offsets[key])
-            return json.loads(file.readline())
+            return _decode(file.readline())
 
     def check_format(self) -> None:
         """Refuse a file that another program wrote. It reads only the first bytes."""
@@ -55,7 +55,6 @@ class AnswerFile:
 
     def load(self) -> None:
         """Index the file, and mend a last line that a crash cut short."""
-        self._offsets, self._size, self._line_count = {}, 0, 0
         if not self.path.exists():
             return
         with self.path.open("r+b") as file:
@@ -67,7 +66,7 @@ class AnswerFile:
                 try:
                     line = json.loads(data)
                 except ValueError as error:
-                    if data.endswith(b"\n"):
+                    if not _is_cut_short(data):
                         raise InputError(
                             f"{where}: not valid JSON: {error}. Mend or remove this line."
                         ) from None
@@ -76,7 +75,7 @@ class AnswerFile:
                     file.truncate(self._size)
                     break
                 parse_line(line, where)
-                self._index(line, len(data))
+                self._index(without_nulls(line), len(data))
                 if not data.endswith(b"\n"):
                     self._size += file.write(b"\n")
 
@@ -104,10 +103,14 @@ class AnswerFile:
             self.append({"labels": [*self.labels, *new]})
 
     def replace(self, lines: Iterable[Line]) -> None:
-        """Write the whole file anew, atomically. Call `load` before any other use."""
+        """Write the whole file anew, atomically."""
+        new = AnswerFile(self.path)
         with atomic_output(self.path) as draft, draft.open("wb") as file:
-            file.writelines(map(_encode, lines))
+            for line in lines:
+                new._index(line, file.write(_encode(line)))
         _flush_folder(self.path.parent)
+        self._offsets, self._size, self._line_count = new._offsets, new._size, new._line_count
+        self.labels = list(dict.fromkeys([*self.labels, *new.labels]))
 
     def compact(self) -> None:
         """Leave one line for each key, so that any other program can read the file."""
@@ -136,11 +139,30 @@ class AnswerFile:
             raise OSError("another program has changed it. Stop the command, and run it again")
 
 
+def _is_cut_short(data: bytes) -> bool:
+    """Whether nothing is wrong with a line but that its end is missing, as after a crash."""
+    text = data.decode(errors="ignore").rstrip("\0")
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        # The error is placed at the start of a string, or of a word such as `false` or `\u2028`.
+        is_at_end = error.msg.startswith("Unterminated") or error.pos >= len(text) - 5
+        return is_at_end and not data.endswith(b"\n")
+    return False
+
+
 def _labels_of(line: Line) -> list[str]:
     return [label for part in (line, *line.get("reviews", ())) for label in part["labels"]]
 
 
+def _decode(data: bytes) -> Line:
+    return without_nulls(json.loads(data))
+
+
 def _encode(line: Line) -> bytes:
+    if "spans" in line:  # With their words, so that an edit of the text cannot shift them unseen.
+        spans = [{**one, "text": line["text"][one["start"] : one["end"]]} for one in line["spans"]]
+        line = {**line, "spans": spans}
     text = json.dumps({VERSION_KEY: VERSION, **line}, ensure_ascii=False)
     # Some programs end a line at these too.
     for separator in "\x85\u2028\u2029":

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..data.records import Record
+from ..runtime.errors import InputError
 from ..teachers import Teacher, declared_labels, finds_only_terms
 from ..teachers.pseudo_labels import has_recogniser
 from .predictions import Disagreement, Prediction, compare, find_label_errors, predict
@@ -19,6 +20,11 @@ class LoadedTeacher:
 
     def __init__(self, teacher: Teacher, renamed: Mapping[str, str]) -> None:
         self._nlp, self._renamed = teacher.load(), renamed
+        own = declared_labels(self._nlp)
+        if own and (unknown := [label for label in renamed if label not in own]):
+            raise InputError(
+                f"`map=...`: the model has no label {unknown[0]}. Its labels are {', '.join(own)}."
+            )
 
     def traits(self, labels: Sequence[str]) -> TeacherTraits:
         own = declared_labels(self._nlp)

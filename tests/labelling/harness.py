@@ -30,7 +30,7 @@ class InlineWorker:
         self.busy, self.closed = threading.Lock(), threading.Event()
 
     def call(self, method, *arguments):
-        if method in (Learner.predict, Learner.find_label_errors) and not self.learns:
+        if method in (Learner.predict, Learner.fit, Learner.fit_preview) and not self.learns:
             self.closed.wait()
         with self.busy:
             assert not self.closed.is_set()

@@ -1,5 +1,6 @@
 import gzip
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ from spacy.tokens import DocBin
 
 from spacy_crf_ner import set_annotated_labels
 from spacy_crf_ner.data.readers.sniffing import holds_annotation
+from spacy_crf_ner.labelling import correcting, learner
+from spacy_crf_ner.labelling.settings import Settings
+from spacy_crf_ner.labelling.start import make_session
 from spacy_crf_ner.languages import blank_pipeline
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.teachers import find_teacher
@@ -76,6 +80,64 @@ def test_the_wrong_label_comes_first(start, out, tmp_path, request, checker):
     assert gold(out) == gold(write_corpus(tmp_path / "right.jsonl", texts))
     assert corpus.read_bytes() == original
     assert session.state()["changed"] == 1
+
+
+@pytest.fixture
+def slow_copy(monkeypatch):
+    """The copy of a corpus pauses after it has read the input, until this event is set."""
+    may_go_on, import_corpus = threading.Event(), correcting.import_corpus
+
+    def paused(*arguments):
+        lines = list(import_corpus(*arguments))
+        assert may_go_on.wait(60)
+        yield from lines
+
+    monkeypatch.setattr(correcting, "import_corpus", paused)
+    return may_go_on
+
+
+def test_a_first_model_is_trained_while_a_large_corpus_is_copied(
+    out, tmp_path, monkeypatch, inline_workers, learning, slow_copy
+):
+    texts, checked_texts = varied_texts(150), []
+    # The labels are right in the first 60 texts. After those, each person is a LOC.
+    corpus = write_corpus(tmp_path / "corpus.jsonl", texts)
+    records = corpus.read_text().splitlines(keepends=True)
+    corpus.write_text("".join(records[:60]) + "".join(records[60:]).replace("PER", "LOC"))
+    monkeypatch.setitem(correcting._TRAINING_CHARACTERS, "default", 2 * len("".join(texts[:40])))
+    monkeypatch.setattr(learner, "_PREVIEW_STEPS", 30)
+    train, find_errors = learner.train, learner.find_label_errors
+
+    def train_once(*arguments):
+        assert not slow_copy.is_set(), "only the first model is trained"
+        wait_for(lambda: session.state()["read"] == 150)
+        assert not out.exists()
+        slow_copy.set()
+        return train(*arguments)
+
+    def spy(nlp, passages):
+        checked_texts.extend(passage.text for passage in passages)
+        return find_errors(nlp, passages)
+
+    monkeypatch.setattr(learner, "train", train_once)
+    monkeypatch.setattr(learner, "find_label_errors", spy)
+    session = make_session(Settings(corpus, out, "en", preset="default"), print)
+    with session:
+        passage = wait_for(session.next_passage, 30)
+    assert passage["text"] in texts[60:]
+    assert passage["proposals"][0]["add"] == find_names(passage["text"])[:1]
+    assert checked_texts and set(checked_texts).isdisjoint(texts[:40])
+    assert len(lines(out)) == 150
+
+
+def test_a_stop_during_the_copy_leaves_nothing_behind(out, tmp_path, inline_workers, slow_copy):
+    corpus, before = write_corpus(tmp_path / "corpus.jsonl", toy.TEXTS), set(threading.enumerate())
+    with make_session(Settings(corpus, out, "en", preset="default"), print) as session:
+        wait_for(lambda: session.state().get("read"))
+    assert not list(tmp_path.glob("*.tmp")) and not out.exists()
+    slow_copy.set()
+    wait_for(lambda: before.issuperset(threading.enumerate()))
+    assert not list(tmp_path.glob("*.tmp")) and not out.exists()
 
 
 def test_an_untouched_corpus_is_read_back_as_it_was(start, out):

@@ -1,6 +1,7 @@
 """Which passage comes next, whose suggestions it has, and the running score."""
 
 import json
+import threading
 import tracemalloc
 
 import pytest
@@ -10,6 +11,7 @@ from spacy_crf_ner.labelling import pool
 from spacy_crf_ner.labelling.learner import Learner
 from spacy_crf_ner.labelling.passages import Passage
 from spacy_crf_ner.labelling.predictions import Prediction
+from spacy_crf_ner.labelling.raw_passages import RawPassages
 from spacy_crf_ner.labelling.running_score import running_score
 from spacy_crf_ner.model.frozen.encoder import Encoder
 from spacy_crf_ner.runtime.errors import InputError
@@ -79,7 +81,11 @@ def test_hard_passages_come_first_and_only_random_ones_are_scored(start, out, or
     assert 0 < found < 8
     expected = pytest.approx(2 * found / (found + 8))
     assert session.state()["score"]["f1"] == expected
-    assert start(texts).state()["score"]["f1"] == expected
+    session = start(texts)
+    assert session.state()["score"]["f1"] == expected
+    missed = next(passage for passage in drawn if "tricky" in passage["text"])
+    answer(session, session.passage(missed["key"]), decision="ignore")
+    assert session.state()["score"]["f1"] == pytest.approx(2 * found / (found + 7))
 
 
 def test_the_score_is_of_what_was_predicted_before_the_answer(start, out, monkeypatch, learning):
@@ -143,6 +149,25 @@ def test_a_large_input_is_sampled_throughout_and_not_held(start, tmp_path, monke
     assert min(sources) < 1000 and max(sources) > 2000
 
 
+def test_a_click_does_not_wait_while_the_input_is_read(start, monkeypatch):
+    is_reading, may_go_on = threading.Event(), threading.Event()
+
+    def slow_disk(_):
+        for number, text in enumerate(varied_texts(210)):
+            if number == 200:
+                is_reading.set()
+                assert may_go_on.wait(10)
+            yield Passage(text, 0, len(text))
+
+    monkeypatch.setattr(RawPassages, "__iter__", slow_disk)
+    session = start(["Unused"])
+    assert is_reading.wait(10)
+    for _ in range(3):
+        answer(session)
+    assert session.next_passage() and not session.state()["notices"]
+    may_go_on.set()
+
+
 def test_a_record_that_cannot_be_read_is_named(start, tmp_path):
     (path := tmp_path / "bad.jsonl").write_text('{"text": "Chloe left."}\n{"body": "Lyon"}\n')
     assert start(path).state()["unreadable"] == 1
@@ -167,6 +192,27 @@ def test_the_labels_are_the_teachers_unless_given_and_a_mismatch_is_explained(st
     session = start(varied_texts(3), labels=["DRUG"], teacher=Guesser(NAMES))
     assert "cannot suggest DRUG" in wait_for(lambda: session.state()["notices"])[0]
     assert marked(suggested(session)) == []
+    session = start(varied_texts(3), labels=["PER", "DRUG"], teacher=Guesser(NAMES))
+    assert wait_for(lambda: session.state()["teacher_lacks"]) == ["DRUG"]
+    assert "labels that you do not use: LOC." in start.log[-1]
+
+
+def test_the_commonest_of_many_labels_get_the_number_keys(start):
+    names = {f"Absent{letter}": letter for letter in "ABCDEFGHIJ"} | NAMES
+    texts = [f"{text} Chloe" for text in varied_texts(5)]
+    session = start(texts, labels=(), teacher=Guesser(names))
+    assert wait_for(lambda: session.labels) == ["PER", "LOC", *"ABCDEFGHIJ"]
+
+
+@pytest.mark.parametrize(
+    ("renamed", "message"),
+    [({"PERSN": "PER"}, "no label PERSN. Its labels are LOC, PER"), ({"PER": "O"}, "O cannot")],
+)
+def test_a_mistaken_renaming_is_refused(start, renamed, message):
+    with pytest.raises(InputError, match=message):
+        session = start(varied_texts(3), teacher=Guesser(NAMES), renamed=renamed)
+        assert session.finished.wait(10)
+        raise session.error
 
 
 @pytest.mark.parametrize(

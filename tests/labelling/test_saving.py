@@ -8,6 +8,7 @@ import pytest
 
 from spacy_crf_ner.labelling.session import ConflictError
 from spacy_crf_ner.labelling.start import make_session
+from spacy_crf_ner.labelling.store import AnswerFile
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.training.annotated_labels import partly_annotated_segments
 from tests.labelling.harness import answer, fields_for, gold, gold_docs, lines, marked, varied_texts
@@ -88,6 +89,50 @@ def test_a_last_line_that_was_cut_short_is_mended(start, out, recwarn, cut, kept
     assert any("unfinished line" in str(one.message) for one in recwarn) == (kept == 1)
 
 
+@pytest.mark.parametrize(("answers", "old", "new"), [(2, b"\n", b"\r"), (1, b"},", b"}")])
+def test_an_edited_last_line_is_not_taken_for_one_cut_short(start, out, answers, old, new):
+    session = start(TEXTS)
+    for _ in range(answers):
+        answer(session)
+    start.stop()
+    out.write_bytes(damaged := out.read_bytes().rstrip().replace(old, new))
+    with pytest.raises(InputError, match="not valid JSON"):
+        start(TEXTS)
+    assert out.read_bytes() == damaged
+
+
+def test_a_line_may_be_cut_short_at_any_byte(start, out):
+    answer(start(['Zoë\u2028 and Chloe said "😀" in Lyon']))
+    start.stop()
+    line = out.read_bytes()
+    for length in range(1, len(line) - 1):
+        out.write_bytes(line + line[:length])
+        with pytest.warns(UserWarning, match="unfinished line"):
+            AnswerFile(out).load()
+        assert out.read_bytes() == line
+
+
+def test_an_edit_of_the_text_that_shifts_a_span_is_refused(start, out):
+    answer(start(["So Chloe left Lyon today"]))
+    start.stop()
+    out.write_text(out.read_text().replace("So Chloe", "Then Chloe"))
+    for read in (lambda: gold(out), lambda: start(TEXTS)):
+        with pytest.raises(InputError, match='is "n Chl", but the span was saved as "Chloe"'):
+            read()
+
+
+def test_nulls_from_a_table_library_stand_for_absent_fields(start, out):
+    answer(session := start(TEXTS))
+    session.add_label("ORG")
+    expected, saved = gold(out), lines(out)
+    start.stop()
+    empty = dict.fromkeys([*saved[0], "cuts", "reviews", "unknown"])
+    out.write_text("".join(json.dumps(empty | line) + "\n" for line in saved))
+    assert gold(out) == expected
+    session = start(TEXTS, labels=())
+    assert session.labels == ["PER", "LOC", "ORG"] and session.state()["accepted"] == 1
+
+
 def test_a_file_that_changes_under_the_session_is_left_alone(start, out):
     session = start(TEXTS)
     answer(session, session.passage(answer(session)["key"]), spans=[])
@@ -148,6 +193,9 @@ def test_the_documented_format_is_read_and_resumed(start, out):
         ({"spans": [{"start": 2, "end": 50, "label": "PER"}]}, "2 to 50 is not a range"),
         ({"spans": [{"start": 2, "end": 5}]}, '"label" is missing'),
         ({"labels": "PER"}, "not a list of labels"),
+        ({"labels": ["PERSON"]}, 'the label "PER", which "labels" lacks'),
+        ({"crf_ner_label": "1"}, 'is "1", not 1'),
+        ({"key": None}, '"key" is missing'),
     ],
 )
 def test_a_newer_or_damaged_line_is_named(start, out, change, message):

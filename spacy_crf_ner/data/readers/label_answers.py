@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ...runtime.errors import InputError
 from ..records import Mention, Record, Task
-from ..source import Source, json_excerpt
+from ..source import Source, excerpt, json_excerpt
 
 FORMAT = "label"
 VERSION_KEY, VERSION = "crf_ner_label", 1
@@ -30,18 +30,26 @@ def parse_line(line: Any, where: str) -> Record | None:
     """None for a line that only lists the labels."""
     if not isinstance(line, dict) or VERSION_KEY not in line:
         raise InputError(f"{where}: `spacy crf-ner label` did not write this line.")
-    if line[VERSION_KEY] != VERSION:
+    version, line = line[VERSION_KEY], without_nulls(line)
+    if type(version) is int and version > VERSION:
         raise InputError(
-            f"{where}: this line has format version {json_excerpt(line[VERSION_KEY])}, and only "
-            f"version {VERSION} can be read. Upgrade spacy-crf-ner."
+            f"{where}: this line has format version {version}, and only version {VERSION} can be "
+            "read. Upgrade spacy-crf-ner."
         )
     try:
+        if version != VERSION:
+            raise ValueError(f'"{VERSION_KEY}" is {json_excerpt(version)}, not {VERSION}')
         _labels(line["labels"])
-        return _record(line, where) if "key" in line else None
+        return _record(line, where) if "key" in line or "text" in line else None
     except KeyError as error:
         raise InputError(f"{where}: the field {json_excerpt(error.args[0])} is missing.") from None
     except (TypeError, ValueError) as error:
         raise InputError(f"{where}: this line is damaged: {error}.") from None
+
+
+def without_nulls(line: Line) -> Line:
+    """A table library, such as pandas, saves a null for each field that a line lacked."""
+    return {name: value for name, value in line.items() if value is not None}
 
 
 def _record(line: Line, where: str) -> Record:
@@ -61,6 +69,9 @@ def _record(line: Line, where: str) -> Record:
         (*_bounds(part, text), _labels(part["labels"]))
         for part in ({**line, "start": 0, "end": len(text)}, *line.get("segments", ()), *reviews)
     ]
+    listed = frozenset().union(*(labels for *_, labels in layers))
+    if unlisted := {span.label for span in record.entities} - listed:
+        raise ValueError(f'a span has the label {excerpt(min(unlisted))}, which "labels" lacks')
     record.annotated_labels = [
         Mention(start, end, label)
         for start, end, labels in _overlay(layers)
@@ -93,7 +104,13 @@ def _bounds(part: Any, text: str) -> tuple[int, int]:
 
 def _mention(span: Any, text: str) -> Mention:
     (label,) = _labels([span["label"]])
-    return Mention(*_bounds(span, text), label)
+    start, end = _bounds(span, text)
+    if span.get("text") not in (None, text[start:end]):
+        raise ValueError(
+            f"{start} to {end} is {excerpt(text[start:end])}, but the span was saved as "
+            f"{excerpt(span['text'])}. Make its offsets and its text agree"
+        )
+    return Mention(start, end, label)
 
 
 def _lies_in(span: Mention, ranges: Iterable[tuple[int, int, object]]) -> bool:

@@ -11,6 +11,12 @@ export function drawEmpty(state) {
   byId("empty-title").textContent = title;
 }
 
+function readingProgress({ read, copied, output }) {
+  if (copied) return `${copied.toLocaleString("en")} of ${count(read, "document")} are copied to ${output}.`;
+  if (read) return `${count(read, "document has", "documents have")} been read, and will be checked and copied to ${output}.`;
+  return "A large input takes a moment.";
+}
+
 function explain(state) {
   const search = actionButton("Search the corpus", "search", "/");
   const history = actionButton("Look through your answers", "history", "H");
@@ -27,7 +33,7 @@ function explain(state) {
     return {
       icon: "spinner",
       title: "Reading your documents",
-      text: "A large input takes a moment. This page goes on by itself.",
+      text: `${readingProgress(state)} This page goes on by itself.`,
     };
   }
   if (!state.labels.length && state.teacher === "loading") {

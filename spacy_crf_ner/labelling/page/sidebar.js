@@ -90,13 +90,15 @@ function learnerStatus(state) {
     leads: "The starting model makes the suggestions, until yours is better.",
     overtaken: "Your model has overtaken the starting model.",
   }[state.teacher];
+  const lacking = state.teacher === "leads" ? state.teacher_lacks : [];
+  const lacks = lacking.length && `It cannot suggest ${lacking.join(", ")}.`;
   let learner = `${learnerName(state)} has learned from ${count(state.learned_from, "passage")}.`;
   if (!state.learned_from) learner = "Your model starts to learn once you have accepted three entities.";
   if (!state.learned_from && state.refitting) learner = "Your model is learning from your first answers.";
   if (!state.preset) learner = "Your model is loading. You need not wait for it.";
   const unreadable =
     state.unreadable && `${count(state.unreadable, "record")} could not be read. See the terminal.`;
-  return [teacher, learner, unreadable].filter(Boolean).join(" ");
+  return [teacher, lacks, learner, unreadable].filter(Boolean).join(" ");
 }
 
 function checkerStatus(state) {
