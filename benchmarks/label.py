@@ -1,6 +1,7 @@
 """`label`, driven through its server by a simulated person who answers with CoNLL-2003's gold."""
 
 import json
+import os
 import random
 import signal
 import subprocess
@@ -31,6 +32,7 @@ LABELS = ["PER", "ORG", "LOC", "MISC"]
 CHECKPOINTS = (1000, 2500, 5000)
 # A person takes about as long over this many passages as a refit does, or longer.
 ANSWERS_A_REFIT = 6
+START_COLUMNS = ("MB", "Seconds to the address", "To the first passage", "Server CPU", "Peak MB")
 
 Json = dict[str, Any]
 
@@ -59,6 +61,11 @@ class Page:
         while not is_done(reply := self.call(name)):
             time.sleep(0.2)
         return reply
+
+    def cpu_seconds(self) -> float:
+        """Of the server's process so far, without the model's. On Linux."""
+        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 @contextmanager
@@ -155,10 +162,14 @@ def first_words(answers: list[tuple[Record, int]], words: int) -> list[Record]:
 
 
 def clicks(bench: Bench) -> None:
-    """From sending an answer to having the next passage. The answers keep the model refitting."""
+    """From sending an answer to having the next passage. The answers keep the model refitting.
+
+    The server's CPU time is all that it spent, so it includes its share of the refits.
+    """
     docs, times = bench.docs("conll2003", "train", by_sentence=False), []
     with running(bench, write_texts(bench, (doc.text for doc in docs))) as page:
         reply = page.wait_for(lambda reply: reply["state"].get("preset"), "passage")
+        cpu_before = page.cpu_seconds()
         while (passage := reply["passage"]) and len(times) < bench.scaled(200):
             spans = as_spans(gold_of(docs[passage["source"]], passage["text"])[0])
             was_refitting, started = reply["state"]["refitting"], time.perf_counter()
@@ -166,8 +177,10 @@ def clicks(bench: Bench) -> None:
             if was_refitting and reply["state"]["refitting"]:
                 times.append(1000 * (time.perf_counter() - started))
             time.sleep(0.15)
-    header("Clicks during a refit", "Median ms", "99th percentile", "Slowest")
-    row(len(times), median(times), quantiles(times, n=100, method="inclusive")[-1], max(times))
+        cpu = 1000 * (page.cpu_seconds() - cpu_before) / reply["state"]["accepted"]
+    header("Clicks during a refit", "Median ms", "99th percentile", "Slowest", "CPU ms a click")
+    percentile = quantiles(times, n=100, method="inclusive")[-1]
+    row(len(times), median(times), percentile, max(times), cpu)
 
 
 def correcting(bench: Bench) -> None:
@@ -200,18 +213,37 @@ def correcting(bench: Bench) -> None:
 def start(bench: Bench) -> None:
     """The memory is that of the server's process, on Linux."""
     texts = [doc.text for doc in bench.docs("conll2003", "train", by_sentence=False)]
-    header("Documents", "MB", "Seconds to the address", "To the first passage", "Peak MB")
+    header("Documents", *START_COLUMNS)
     for count in (bench.scaled(1000), bench.scaled(100_000)):
-        path = write_texts(bench, islice(cycle(texts), count))
-        started = time.perf_counter()
-        with running(bench, path) as page:
-            address = time.perf_counter() - started
-            page.wait_for(lambda reply: reply["passage"], "passage")
-            first = time.perf_counter() - started
-            status = Path(f"/proc/{page.pid}/status").read_text()
-        peak = int(status.partition("VmHWM:")[2].split()[0]) // 1024
-        row(count, round(path.stat().st_size / 1e6), address, first, peak)
+        row(count, *time_start(bench, write_texts(bench, islice(cycle(texts), count))))
+
+
+def start_correcting(bench: Bench) -> None:
+    """The training sentences are repeated, each with a number that makes it a new text."""
+    docs = bench.docs("conll2003", "train", by_sentence=True)
+    path = bench.work / "label" / "sentences.conll"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    header("Sentences", *START_COLUMNS)
+    for count in (bench.scaled(1000), bench.scaled(100_000)):
+        with path.open("w", encoding="utf-8") as file:
+            for number, doc in enumerate(islice(cycle(docs), count)):
+                for word in doc:
+                    print(word, f"{word.ent_iob_}-{word.ent_type_}".rstrip("-"), file=file)
+                file.write(f"{number} O\n\n")
+        row(count, *time_start(bench, path))
+
+
+def time_start(bench: Bench, path: Path) -> tuple[float, ...]:
+    started = time.perf_counter()
+    with running(bench, path) as page:
+        address = time.perf_counter() - started
+        page.wait_for(lambda r: r["passage"] or r["state"].get("checking") is False, "passage")
+        first, cpu = time.perf_counter() - started, page.cpu_seconds()
+        status = Path(f"/proc/{page.pid}/status").read_text()
+    peak = int(status.partition("VmHWM:")[2].split()[0]) // 1024
+    return round(path.stat().st_size / 1e6), address, first, cpu, peak
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, [start, clicks, correcting, learning], seeds=1, preset="encoder")
+    parts = [start, start_correcting, clicks, correcting, learning]
+    run_parts(__doc__, parts, seeds=1, preset="encoder")
