@@ -34,7 +34,7 @@ _FOLDS = 3
 # With fewer documents than this, the folds are made of passages.
 _MIN_DOCUMENTS = 15
 # For each of those models. The encoder needs less text, and takes longer to read it.
-_TRAINING_CHARACTERS = {"default": 500_000, "encoder": 100_000}
+_TRAINING_CHARACTERS, _ENCODER_TRAINING_CHARACTERS = 500_000, 100_000
 _BLOCK_PASSAGES = 200
 # These are checked by a quicker model, so that there is something to review at once.
 _PREVIEW_PASSAGES = 2000
@@ -118,7 +118,7 @@ class CorrectingSession(Session):
         if self._import is not None and not self.ready.is_set():
             # The import reports bad input, and the start alone may not show how offsets count.
             with suppress(InputError):
-                characters = _TRAINING_CHARACTERS[str(self.preset)] // 2
+                characters = self._training_characters() // 2
                 return self._learner.call(Learner.fit_preview, self.settings.texts, characters)
         return set()
 
@@ -226,7 +226,7 @@ class CorrectingSession(Session):
                 )
             for fold in range(_FOLDS) if teacher is None else ():
                 others = self._passages({*range(_FOLDS)} - {fold})
-                training = training_sample(others, _TRAINING_CHARACTERS[str(self.preset)])
+                training = training_sample(others, self._training_characters())
                 if any(passage.entities for passage in training):
                     self._learner.call(Learner.fit, training)
                     self._check(self._passages({fold}), self._find_label_errors)
@@ -234,6 +234,9 @@ class CorrectingSession(Session):
             self._is_checking = False
         self._changed_before_pass = changed
         return True
+
+    def _training_characters(self) -> int:
+        return _ENCODER_TRAINING_CHARACTERS if self.preset == "encoder" else _TRAINING_CHARACTERS
 
     def _find_label_errors(self, passages: list[Record]) -> list[list[Disagreement]]:
         return self._learner.call(Learner.find_label_errors, passages)

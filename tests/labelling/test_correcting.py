@@ -104,7 +104,7 @@ def test_a_first_model_is_trained_while_a_large_corpus_is_copied(
     corpus = write_corpus(tmp_path / "corpus.jsonl", texts)
     records = corpus.read_text().splitlines(keepends=True)
     corpus.write_text("".join(records[:60]) + "".join(records[60:]).replace("PER", "LOC"))
-    monkeypatch.setitem(correcting._TRAINING_CHARACTERS, "default", 2 * len("".join(texts[:40])))
+    monkeypatch.setattr(correcting, "_TRAINING_CHARACTERS", 2 * len("".join(texts[:40])))
     monkeypatch.setattr(learner, "_PREVIEW_STEPS", 30)
     train, find_errors = learner.train, learner.find_label_errors
 
@@ -121,7 +121,7 @@ def test_a_first_model_is_trained_while_a_large_corpus_is_copied(
 
     monkeypatch.setattr(learner, "train", train_once)
     monkeypatch.setattr(learner, "find_label_errors", spy)
-    session = make_session(Settings(corpus, out, "en", preset="default"), print)
+    session = make_session(Settings(corpus, out, "en", preset="en_crf_web"), print)
     with session:
         passage = wait_for(session.next_passage, 30)
     assert passage["text"] in texts[60:]
