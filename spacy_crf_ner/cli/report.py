@@ -17,6 +17,7 @@ from ._shared import (
     Labels,
     Lang,
     language_model_options,
+    parse_label_map,
     progress,
     protect_inputs,
 )
@@ -35,6 +36,14 @@ def report(
     ] = None,
     train: Annotated[
         Path | None, Option(help="The training data, to tell seen entities from unseen ones.")
+    ] = None,
+    renamed: Annotated[
+        list[str] | None,
+        Option("--map", metavar="FROM=TO", help="Rename a label that is predicted. Repeatable."),
+    ] = None,
+    drop: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL", help="Ignore the predictions with this label. Repeatable."),
     ] = None,
     lang: Lang = "xx",
     gpu_id: GpuId = -1,
@@ -55,6 +64,8 @@ def report(
         output,
         against=against,
         train=train,
+        map=parse_label_map(renamed),
+        drop=drop or (),
         lang=lang,
         gpu_id=gpu_id,
         language_model=language_model_options(base_url, labels, concurrency),

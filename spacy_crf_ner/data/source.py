@@ -70,7 +70,8 @@ class Source:
         """Each line's number and text. Files that were joined leave byte-order marks behind."""
         for number, match in enumerate(_LINE.finditer(self.text), 1):
             line = match[1]
-            yield number, line[1:] if re.match("\ufeff(?![ \t|,;])", line) else line
+            has_mark = line.startswith(BYTE_ORDER_MARK) and not re.match("[ \t|,;]", line[1:])
+            yield number, line[1:] if has_mark else line
 
     def where(self, line: int) -> str:
         return f"{self.path}:{line}"

@@ -83,14 +83,14 @@ def _on_label_names(by_label: Sequence[Row]) -> Iterator[str]:
     if not_found and not_gold:
         yield (
             f"The model never predicts {_listed(not_found)}, and this data never has "
-            f"{_listed(not_gold)}. If these are two names for one label, rename one side: "
-            "until then the score is too low."
+            f"{_listed(not_gold)}. If these are two names for one label, the score is too low. "
+            "Rename the model's label with `spacy crf-ner report --map FROM=TO`."
         )
     elif not_gold:
         yield (
             f"This data never has {_listed(not_gold)}, so each such prediction counts as a "
-            "mistake. If you did not annotate that, say which labels you did: "
-            "`spacy crf-ner convert --annotated-labels`."
+            "mistake. If you did not annotate such a label, leave it out with "
+            "`spacy crf-ner report --drop LABEL`."
         )
     elif not_found:
         yield f"The model never predicts {_listed(not_found)}. Train it on more such examples."

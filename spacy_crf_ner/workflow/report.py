@@ -1,6 +1,6 @@
 """Scoring any teacher on annotated data, and writing the HTML report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,12 +14,13 @@ from ..data.splitting import count_near_duplicates, find_leakage
 from ..evaluation.analysis import Row, Sample, was_entity_in
 from ..evaluation.comparison import Comparison, compare
 from ..evaluation.page import own_recogniser, render_report
+from ..evaluation.renaming import rename_entities
 from ..languages import blank_pipeline
 from ..outputs import write_files
 from ..pipeline.inference import annotate_examples
 from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
-from ..teachers import LanguageModel, LanguageModelOptions, Teacher, find_teacher
+from ..teachers import LanguageModel, LanguageModelOptions, Teacher, declared_labels, find_teacher
 from ..teachers.entity_reader import EntityReader
 from ..teachers.failures import REQUIRE_LABELS, mask_unlabelled, unlabelled_ranges
 
@@ -36,6 +37,8 @@ def write_report(
     *,
     against: str | Path | None = None,
     train: str | Path | None = None,
+    map: Mapping[str, str] | None = None,
+    drop: Collection[str] = (),
     lang: str = "xx",
     language_model: LanguageModelOptions | None = None,
     gpu_id: int = -1,
@@ -45,7 +48,8 @@ def write_report(
 ) -> ReportScores:
     """Write the page on how `model` does on `data`, and how it compares with the model `against`.
 
-    Each is a spaCy pipeline, or any other teacher, which then needs `lang`.
+    Each is a spaCy pipeline, or any other teacher, which then needs `lang`. `map` renames labels
+    that either model predicts, and `drop` lists those that are not to be scored.
     """
     output = Path(output)
     if output.is_file() and not _is_html_or_empty(output):
@@ -57,8 +61,9 @@ def write_report(
         blank_pipeline(lang) if isinstance(t, LanguageModel) else t.load() for t in teachers
     ]
     # If either model finds nested spans, both are scored on them.
-    keys = list(map(_spans_key, pipelines))
+    keys = [_spans_key(nlp) for nlp in pipelines]
     spans_key = next(filter(None, keys), None)
+    _check_named_labels([*(map or ()), *drop], pipelines)
 
     def read(path: str | Path) -> AnnotatedData:
         found = read_annotated(path, pipelines[0], spans_key)
@@ -82,11 +87,16 @@ def write_report(
             pipelines[index] = _load_language_model(teacher, training, gold, log)
         examples = annotate_examples(pipelines[index], progress(gold.docs))
         predictions.append([_in_group(eg.predicted, keys[index], spans_key) for eg in examples])
+    for name, docs in zip(names, predictions, strict=True):
+        for doc in docs if map or drop else ():
+            rename_entities(doc, spans_key, map or {}, drop)
+        if mismatch := _label_warning(name, docs, gold.docs, spans_key):
+            log(f"Warning: {data}: {mismatch}")  # The page says so in its advice.
     references, unlabelled_warnings = _without_unlabelled(gold.docs, predictions, spans_key)
     for warning in unlabelled_warnings:
         log(f"Warning: {data}: {warning}")
     sample, *others = (
-        Sample(list(map(Example, docs, references)), spans_key, range(len(docs)), gold.short_places)
+        Sample(_examples(docs, references), spans_key, range(len(docs)), gold.short_places)
         for docs in predictions
     )
     comparison = compare(sample, others[0], names[1]) if others else None
@@ -109,6 +119,35 @@ def _find_teachers(
     """The options go to the language models. If there is none, `find_teacher` refuses them."""
     takers = [name for name in names if name.startswith("openai:")] or names
     return [find_teacher(name, lang, gpu_id, options if name in takers else None) for name in names]
+
+
+def _check_named_labels(named: list[str], pipelines: list[Language]) -> None:
+    declared = [declared_labels(nlp) for nlp in pipelines]
+    known = sorted({label for labels in declared for label in labels or ()})
+    if all(declared) and (unknown := [label for label in named if label not in known]):
+        raise InputError(
+            f"`map=...` or `drop=...` names {unknown[0]}, but the labels that can be predicted "
+            f"are {', '.join(known)}."
+        )
+
+
+def _label_warning(name: str, predicted: list[Doc], gold: list[Doc], key: str | None) -> str | None:
+    """A model with other label names than the data's scores far below its worth."""
+    found, annotated = (
+        {span.label_ for doc in docs for span in entities_of(doc, key)}
+        for docs in (predicted, gold)
+    )
+    if not (found - annotated and annotated - found):
+        return None
+    return (
+        f"{name} never predicts {', '.join(sorted(annotated - found))}, and this data never has "
+        f"{', '.join(sorted(found - annotated))}. If they name labels differently, its score is "
+        "too low. Rename its labels with `map=FROM=TO`, and leave others out with `drop=LABEL`."
+    )
+
+
+def _examples(predicted: list[Doc], gold: list[Doc]) -> list[Example]:
+    return [Example(*pair) for pair in zip(predicted, gold, strict=True)]
 
 
 def _load_language_model(

@@ -6,12 +6,14 @@ from html import unescape
 from pathlib import Path
 
 import pytest
+import spacy
 from spacy.scorer import PRFScore
 from spacy.tokens import DocBin
 
 from spacy_crf_ner.evaluation import listings
 from spacy_crf_ner.evaluation.advice import advise
 from spacy_crf_ner.evaluation.analysis import Row
+from spacy_crf_ner.evaluation.renaming import rename_entities
 from tests import nested, toy
 
 GOLD = [
@@ -37,10 +39,10 @@ def rows_of(page, listing):
 
 @pytest.fixture
 def report(cli):
-    def run(new=NEW, old=None, gold=GOLD):
+    def run(new=NEW, old=None, gold=GOLD, more=()):
         for name, terms in {"new.csv": new, "old.csv": old or {}}.items():
             Path(name).write_text("".join(f"{term},{label}\n" for term, label in terms.items()))
-        options = ["--lang", "en", "--force", *(["--against", "old.csv"] if old else [])]
+        options = ["--lang", "en", "--force", *more, *(["--against", "old.csv"] if old else [])]
         output = cli("report", "new.csv", toy.save("dev.spacy", gold), "out.html", *options)
         return output, Path("out.html").read_text("utf-8")
 
@@ -91,6 +93,31 @@ def test_a_flat_model_and_a_nested_one_are_scored_on_the_same_spans(cli, trained
     assert "inside the model's" in cli(
         "report", "ORG.txt", "dev.spacy", "spans/c.html", "--against", "spans", status=1
     )
+
+
+def test_labels_with_other_names_are_warned_of_and_can_be_renamed(report, cli):
+    new = {"Ada": "PERSON", "Lyon": "GPE", "today": "DATE"}
+    old, gold = {"Ada": "PER", "Lyon": "GPE"}, ["[Ada|PER] left [Lyon|LOC] today ."] * 3
+    output, _ = report(new, old, gold)
+    assert "new.csv never predicts LOC, PER, and this data never has DATE, GPE, PERSON" in output
+    assert "old.csv never predicts LOC, and this data never has GPE" in output
+    output, _ = report(
+        new, old, gold, ["--map", "PERSON=PER", "--map", "GPE=LOC", "--drop", "DATE"]
+    )
+    assert "F1 100.0" in output and "+0.0 F1" in output and "Warning" not in output
+    assert "names PERSN, but the labels that can be predicted are DATE, GPE, PERSON" in cli(
+        "report", "new.csv", "dev.spacy", "b.html", "--lang", "en", "--map", "PERSN=PER", status=1
+    )
+
+
+@pytest.mark.parametrize("spans_key", [None, "sc"])
+def test_a_renamed_entity_keeps_its_confidence(spans_key):
+    doc = toy.example(spacy.blank("en"), "[Ada|PERSON] left [today|DATE] .").reference
+    doc.spans["sc"] = doc.ents
+    doc._.crf_confidence = [[0, 3, "PERSON", 0.75], [9, 14, "DATE", 0.5]]
+    rename_entities(doc, spans_key, {"PERSON": "PER"}, ["DATE"])
+    spans = doc.spans[spans_key] if spans_key else doc.ents
+    assert [(one.text, one.label_, one._.crf_confidence) for one in spans] == [("Ada", "PER", 0.75)]
 
 
 def test_a_list_that_is_cut_keeps_every_label_and_kind(report, monkeypatch):
