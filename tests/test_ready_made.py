@@ -105,7 +105,7 @@ def test_a_small_english_corpus_starts_from_it_under_labels_of_its_own(cli):
     toy.save(Path("dev.spacy"), ["They met [Tom Hill|WHO] near [Leeds|WHERE]."])
     held_out = "--dev", "dev.spacy", "--test", "other.spacy"
     output = cli("train", "data.spacy", "out", "--lang", "en", "--steps", 3, *held_out)
-    assert "starts from en_crf_web" in output
+    assert "start from the ready-made pipeline" in output
     nlp = spacy.load("out/model")
     assert nlp.get_pipe("crf_ner").labels == ("WHERE", "WHO")
     found = toy.entities(nlp("We heard that Henrik Larsen arrived in Caracas."))

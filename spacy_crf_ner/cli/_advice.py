@@ -15,40 +15,43 @@ _WIDE_INTERVAL = 0.1
 
 def encoder_advice(arguments: Sequence[str]) -> Iterator[str]:
     """For few labels and nothing pretrained. `arguments` repeat the run, into a new folder."""
-    yield "Next: with so few labels, a pretrained encoder helps most. It takes a few minutes:"
+    yield "Next: with this little data, a pretrained encoder helps most. It takes a few minutes:"
     if find_spec("transformers") is None:
         yield "  python -m pip install transformers"
     yield f"  python -m spacy crf-ner train {' '.join(arguments)} --preset encoder"
 
 
-def next_steps(result: "Training", *, has_teacher: bool, is_slow: bool) -> Iterator[str]:
+def next_steps(result: "Training", lang: str, *, has_teacher: bool, is_slow: bool) -> Iterator[str]:
     yield "Next:"
-    yield from (f"  - {step}" for step in _steps(result, has_teacher, is_slow))
+    yield from (f"  - {step}" for step in _steps(result, lang, has_teacher, is_slow))
 
 
 def verdicts(result: "Training") -> Iterator[str]:
     if not result.scores["ents_f"]:
-        yield "It got nothing right. Label more, and leave out any --steps."
+        yield "The model got nothing right. Label more text, and leave out --steps if you gave it."
     if curve := result.scores["learning_curve"]:
         gain = 100 * (curve[-1]["f"] - curve[-2:][0]["f"])
         low, high = result.scores["ents_f_interval"]
-        verdict = "More of the same will add little"
+        verdict = "More data of this kind will add little"
         if gain >= 1:
-            verdict = "More labelling should pay"
+            verdict = "Labelling more should help"
         elif high - low > _WIDE_INTERVAL:
-            verdict = "These are too few documents to tell what more would add"
+            verdict = "There are too few documents to tell whether more would help"
         yield f"{verdict}: the last doubling of the data changed F1 by {gain:+.1f}."
 
 
-def _steps(result: "Training", has_teacher: bool, is_slow: bool) -> Iterator[str]:
+def _steps(result: "Training", lang: str, has_teacher: bool, is_slow: bool) -> Iterator[str]:
+    what = "likely label errors" if result.scores["likely_label_errors"] else "model's mistakes"
+    yield f"Open {result.report} in a browser, and look through the {what}."
     if is_slow and not has_teacher:
         yield (
-            "This model is too large for a wheel, and slow on a CPU. For a fast one that learns "
-            "from it, train again with your raw documents as --text RAW."
+            "This model is slow on a CPU, and too large for a wheel. To get a fast model that\n"
+            "    learns from it, train again and pass your unlabelled documents as --text FILE."
         )
-    what = "likely label errors" if result.scores["likely_label_errors"] else "mistakes"
-    yield f"Look through the {what} in {result.report}."
     if not (result.scores["learning_curve"] or has_teacher):
-        yield "To learn whether more labelling would pay, run this again with --curve --force."
+        yield "To see whether labelling more would help, run this again with --curve --force."
     model = shell_word(result.teacher or result.model)
-    yield f"Pick texts to label: python -m spacy crf-ner suggest {model} RAW next.jsonl"
+    yield (
+        "To label more text, starting from this model's suggestions:\n"
+        f"    python -m spacy crf-ner label TEXTS more.jsonl --lang {lang} --model {model}"
+    )

@@ -1,11 +1,13 @@
 """`spacy crf-ner annotate`"""
 
+import json
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
 
+from ..wording import counted
 from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
@@ -25,49 +27,56 @@ from ._shared import (
     name_other_files,
 )
 
+if TYPE_CHECKING:
+    from ..workflow.annotate.run import Summary
+
 
 @command
 def annotate(
     model: AnyModel,
     source: Texts,
     folder: Annotated[
-        Path, Argument(metavar="OUT_FOLDER", help="Where the parts go.", file_okay=False)
+        Path, Argument(metavar="OUT_FOLDER", help="The folder for the results.", file_okay=False)
     ],
     format_name: Annotated[
         Literal["jsonl", "spacy", "csv", "parquet", "redacted"],
         Option(
             "--format",
-            help="jsonl adds the entities to each record. spacy writes DocBins. csv and parquet "
-            "have a row for each entity. redacted replaces each name with its label.",
+            metavar="NAME",
+            help="What to write.\n\n"
+            "jsonl: each input record, with its entities added.\n\n"
+            "spacy: spaCy's DocBin files.\n\n"
+            "csv or parquet: a table with one row for each entity.\n\n"
+            "redacted: the text, with each entity replaced by its label.",
         ),
     ] = "jsonl",
     lang: Lang = "xx",
     text_key: TextKey = "text",
     document_per: DocumentPer = None,
     entities_key: Annotated[
-        str, Option(help="The JSON field to put the entities in.")
+        str, Option(metavar="NAME", help="For jsonl, the field to put the entities in.")
     ] = "entities",
     keep: Annotated[
         list[str] | None,
         Option(
             metavar="FIELD",
-            help="For csv, parquet and redacted, which keep only the id: copy this field too, as "
-            "it is. Repeatable.",
+            help="Copy this input field to csv, parquet or redacted output, which otherwise keeps "
+            "only the id. The field is not redacted. You can repeat this option.",
         ),
     ] = None,
     labels: Annotated[
         list[str] | None,
         Option(
             metavar="A,B",
-            help="The labels to redact. For a language model, what to find, as PER,DRUG or "
-            '"DRUG=a medicine, by any of its names". Repeatable.',
+            help="The labels to redact. With a language model, these are the labels to find, and "
+            'you can describe one as "DRUG=a medicine". You can repeat this option.',
             show_default="all",
         ),
     ] = None,
     threshold: Annotated[
         float | None,
         Option(
-            help="Redact every span that is at least this likely to be an entity.",
+            help="Redact every span whose probability of being an entity is at least this.",
             show_default="0.01",
         ),
     ] = None,
@@ -79,10 +88,12 @@ def annotate(
     base_url: BaseUrl = None,
     concurrency: Concurrency = None,
 ) -> None:
-    """Run a model over a corpus of any size, in parts. Run it again to resume.
+    """Find the entities in raw text of any size, or redact them.
 
-    Records that cannot be read or processed go to OUT_FOLDER/failures.jsonl, and the exit status
-    is then 3.
+    The results go to numbered files in OUT_FOLDER. If the run is stopped, the same command resumes
+    it. Texts that fail are listed in OUT_FOLDER/failures.jsonl, and the exit status is then 3.
+
+    Example: python -m spacy crf-ner annotate en_crf_web texts.txt out --format csv
     """
     from ..workflow.annotate.run import annotate_corpus
 
@@ -111,19 +122,35 @@ def annotate(
         log=echo,
     )
     name_other_files(summary.other_files)
-    echo(
-        f"{folder}: {summary.records} records in {len(summary.parts)} parts "
-        f"({summary.parts_written} written now), {summary.failures} failed"
-    )
+    _print_summary(summary, folder)
     if format_name == "redacted":
         echo(
             "Each record has its id, its redacted text, and any fields named with --keep. "
             "A model misses some names, so read a sample before you share it."
         )
     if summary.failures:
-        echo(
-            f"The failures are listed in {summary.failures_path}. "
-            "The same command tries them again.",
-            err=True,
-        )
+        _print_failures(summary, folder)
         raise typer.Exit(SOME_RECORDS_FAILED)
+
+
+def _print_summary(summary: "Summary", folder: Path) -> None:
+    first, last, files = summary.parts[0], summary.parts[-1], len(summary.parts)
+    where = str(folder / first.name)
+    if files > 1:
+        where = f"{files:,} files, from {where} to {last.name}"
+    echo(f"Annotated {counted(summary.records, 'text')}. The results are in {where}")
+    if summary.parts_written < files:
+        echo(f"This resumed an earlier run. Files written now: {summary.parts_written} of {files}")
+
+
+def _print_failures(summary: "Summary", folder: Path) -> None:
+    from ..data.raw import Failure
+
+    with summary.failures_path.open("rb") as failures:
+        first = Failure(**json.loads(failures.readline()))
+    echo(
+        f"{counted(summary.failures, 'text')} failed. The first is {first}\n"
+        f"All are listed in {folder / summary.failures_path.name}. "
+        "To try them again, run the same command.",
+        err=True,
+    )

@@ -6,8 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..outputs import output_folder
+from ..progress import track
 from ._app import command, echo
-from ._shared import Force, GoldData, GpuId, Model, progress
+from ._shared import VERSION_DEFAULT, Force, GoldData, GpuId, Model
 
 _FEW_ENTITIES = 100
 
@@ -22,16 +23,20 @@ def calibrate(
     version: Annotated[
         str | None,
         Option(
-            help="The version in its meta.json, which `spacy package` reads.",
-            show_default="0.1.0+DIGEST",
+            help="The version to put in the pipeline's meta.json, for `spacy package`.",
+            show_default=VERSION_DEFAULT,
         ),
     ] = None,
     gpu_id: GpuId = -1,
     force: Force = False,
 ) -> None:
-    """Fit a temperature on dev data, so that confidence matches how often entities are right.
+    """Adjust a model's confidence, so that it matches how often its entities are right.
 
-    At threshold 0 it changes no entity. Do not use the training data for this.
+    `train` does this for you. Use this command after `spacy train`, or for a new kind of text.
+    DATA must not be the training data. The model finds the same entities as before, unless you
+    have set a confidence threshold.
+
+    Example: python -m spacy crf-ner calibrate training/model-best dev.spacy calibrated
     """
     from ..data import read_annotated
     from ..pipeline.loading import check_replaceable, find_recogniser, load_pipeline
@@ -44,17 +49,20 @@ def calibrate(
     gold = read_annotated(dev, nlp, find_recogniser(nlp).spans_key)
     if gold.notes:
         echo("\n  ".join([f"Notes on {dev}", *gold.notes]), err=True)
-    result = calibration.calibrate(nlp, progress(gold.docs))
+    result = calibration.calibrate(nlp, track(gold.docs, "Running the model", "documents"))
     if nlp.meta.get("performance"):
         nlp.meta.setdefault("performance_split", "dev")
     with output_folder(output, force=force) as draft:
         save_pipeline(nlp, draft, version=version)
-    how = "fitted on" if result.improved else "kept, since the fit was no better on"
-    echo(f"Temperature {result.temperature}, {how} {result.entities} entities of {dev}")
+    echo(calibration.describe(result, f"in {dev}"))
     echo(
-        f"Calibration error: {result.error_before:.4f} before, {result.error_after:.4f} after, "
-        "on that same dev data"
+        f"The mean gap between confidence and accuracy on that data was {result.error_before:.1%}, "
+        f"and is now {result.error_after:.1%}."
     )
     if result.entities < _FEW_ENTITIES:
-        echo(f"Warning: under {_FEW_ENTITIES} entities are too few for a firm fit.", err=True)
-    echo(f"Wrote {output}")
+        echo(
+            f"Warning: calibration is unreliable with under {_FEW_ENTITIES} entities. "
+            "Give more data if you can.",
+            err=True,
+        )
+    echo(f'Wrote {output}. Load it with spacy.load("{output.as_posix()}").')

@@ -7,7 +7,7 @@ from spacy.tokens import Span
 from typer import Option
 
 from ._app import command, echo
-from ._shared import GoldData, GpuId, progress
+from ._shared import GoldData, GpuId, TokenizerConfig, TokenizerLang
 
 if TYPE_CHECKING:
     from ..workflow.check import CheckResult
@@ -18,29 +18,40 @@ _CASES_SHOWN = 10
 @command
 def check(
     data: GoldData,
-    lang: Annotated[str | None, Option(help="Language code, such as en; xx for any.")] = None,
-    config: Annotated[
-        Path | None, Option(help="Take the tokenizer from this training config, not --lang.")
-    ] = None,
+    lang: TokenizerLang = None,
+    config: TokenizerConfig = None,
     dev: Annotated[
-        Path | None, Option(help="Dev data, to look for texts that DATA has too.")
+        Path | None, Option(help="Your dev data, to check that its texts are not in DATA too.")
     ] = None,
     model: Annotated[
         str | None,
-        Option(help="Rank likely label errors with this pipeline, and use its tokenizer."),
+        Option(
+            "--model",
+            metavar="MODEL",
+            help="Also list the annotations that this trained pipeline most disagrees with. Its "
+            "tokenizer is used instead of --lang.",
+        ),
     ] = None,
     spans_key: Annotated[
         str | None,
         Option(
-            help="Check this group of doc.spans, not doc.ents.",
-            show_default="that of a crf_spans in --config or --model",
+            metavar="KEY",
+            help="Check this group of doc.spans, instead of doc.ents.",
+            show_default="the group that --config or --model uses, if any",
         ),
     ] = None,
-    top: Annotated[int, Option(min=1, help="How many likely label errors to list.")] = 50,
-    verbose: Annotated[bool, Option("--verbose", help="List every case of each finding.")] = False,
+    top: Annotated[
+        int, Option(min=1, metavar="N", help="With --model, how many likely label errors to list.")
+    ] = 50,
+    verbose: Annotated[
+        bool, Option("--verbose", help=f"List every case, not only the first {_CASES_SHOWN}.")
+    ] = False,
     gpu_id: GpuId = -1,
 ) -> None:
-    """Look for faults in annotated data before you train on it."""
+    """Look for problems in annotated data, such as duplicates and inconsistent labels.
+
+    Example: python -m spacy crf-ner check labelled.jsonl --lang en
+    """
     from ..workflow.check import check_corpus
 
     result = check_corpus(
@@ -51,7 +62,6 @@ def check(
         dev=dev,
         spans_key=spans_key,
         gpu_id=gpu_id,
-        progress=progress,
     )
     _print_summary(result)
     for warning in result.warnings:
@@ -76,7 +86,7 @@ def _print_summary(result: "CheckResult") -> None:
     if result.spans_key and not checks.nesting:
         echo("  No spans overlap, so crf_ner could learn them too.")
     if checks.unknown_tokens:
-        echo(f"  {checks.unknown_tokens} tokens are not annotated, and count as unknown.")
+        echo(f"  {checks.unknown_tokens} tokens are not annotated, so training ignores them.")
     for read in (data, result.dev):
         if read and read.notes:
             echo("\n  ".join([f"\nNotes on {read.path}", *read.notes]))
@@ -88,10 +98,16 @@ def _print_label_errors(result: "CheckResult", top: int) -> None:
     if result.label_errors is None:
         return
     places = result.data.short_places
-    echo(f"\nLikely label errors: {len(result.label_errors)}. The least probable gold readings:")
+    if not result.label_errors:
+        echo("\nLikely label errors: none")
+        return
+    echo(
+        f"\nLikely label errors: {len(result.label_errors)}. Each starts with the probability "
+        "that the model gives your annotation."
+    )
     for probability, index, span, gold, predicted in result.label_errors[:top]:
         echo(f"  {probability:.1e}  {places[index]}: {in_context(span)}")
-        echo(f"           gold: {_listed(gold)}; model: {_listed(predicted)}")
+        echo(f"           yours: {_listed(gold)}; model: {_listed(predicted)}")
 
 
 def _listed(spans: list[Span]) -> str:

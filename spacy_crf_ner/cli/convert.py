@@ -1,13 +1,13 @@
 """`spacy crf-ner convert`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from typer import Argument, Option
 
 from ..runtime.errors import InputError
 from ._app import command, echo
-from ._shared import Force
+from ._shared import Force, TokenizerConfig, TokenizerLang
 
 if TYPE_CHECKING:
     from ..data.dev_split import HeldOut
@@ -30,81 +30,121 @@ Format = Literal[
     "inline",
 ]
 Offsets = Literal["auto", "characters", "utf-16", "graphemes", "bytes", "tokens", "crlf-as-one"]
+_DETECTION = "If the input is not read correctly"
+
+
+def _split(help: str, metavar: str | None = None) -> Any:
+    return Option(help=help, metavar=metavar, rich_help_panel="Dev and test sets")
+
+
+def _detection(help: str, metavar: str | None = None, min: int | None = None) -> Any:
+    return Option(help=help, metavar=metavar, min=min, rich_help_panel=_DETECTION)
 
 
 @command
 def convert(
     input_path: Annotated[
-        Path, Argument(metavar="IN", help="An annotated file, or a folder; .gz too.")
+        Path, Argument(metavar="IN", help="An annotated file, which may be gzipped, or a folder.")
     ],
     output_path: Annotated[Path, Argument(metavar="OUT", help="The .spacy file to write.")],
-    lang: Annotated[str | None, Option(help="Language code, such as en; xx for any.")] = None,
-    config: Annotated[
-        Path | None, Option(help="Take the tokenizer from this training config, not --lang.")
-    ] = None,
-    format_name: Annotated[
-        Format, Option("--format", help="By default told from the content.")
-    ] = "auto",
-    encoding: Annotated[str, Option(help="The input's text encoding.")] = "utf-8",
-    scheme: Annotated[
-        Literal["auto", "io"], Option(help="io also reads tags with no prefix, such as PER.")
-    ] = "auto",
-    tag_names: Annotated[
-        str | None, Option(help="Names for integer tags, in order: O,B-PER,I-PER.")
-    ] = None,
-    token_column: Annotated[int | None, Option(min=1, help="The tokens' column, from 1.")] = None,
-    tag_column: Annotated[int | None, Option(min=1, help="The tags' column, from 1.")] = None,
-    sentence_column: Annotated[
-        int | None, Option(min=1, help="The column whose value changes with each sentence.")
-    ] = None,
-    fields: Annotated[
-        str | None, Option(help="The names of a record's fields: text=body,spans=marks,start=from.")
-    ] = None,
+    lang: TokenizerLang = None,
+    config: TokenizerConfig = None,
     by_sentence: Annotated[
-        bool, Option("--by-sentence", help="One Doc a sentence, even where documents are marked.")
+        bool, Option("--by-sentence", help="Make one Doc for each sentence, not each document.")
     ] = False,
     spans_key: Annotated[
         str | None,
-        Option(help="Keep nested and overlapping spans, in this group of doc.spans, such as sc."),
+        Option(
+            metavar="KEY",
+            help="Keep entities that nest or overlap, in this group of doc.spans, such as sc.",
+        ),
     ] = None,
-    align: Annotated[
-        Literal["unknown", "expand", "contract"],
-        Option(help="What becomes of a span with an edge inside a token."),
-    ] = "unknown",
-    offsets: Annotated[Offsets, Option(help="What the file's offsets count.")] = "auto",
+    annotated_labels: Annotated[
+        str | None,
+        Option(
+            metavar="A,B",
+            help="The only labels that this data was annotated for, such as PER,ORG. Training "
+            "then allows for unmarked entities of other labels.",
+        ),
+    ] = None,
+    strict: Annotated[
+        bool, Option("--strict", help="Stop with an error instead of changing or skipping a span.")
+    ] = False,
+    verbose: Annotated[
+        bool, Option("--verbose", help="List every place where something was changed or skipped.")
+    ] = False,
+    force: Force = False,
+    dev_fraction: Annotated[
+        float | None, _split("Move this share of the documents, such as 0.2, to a dev file.")
+    ] = None,
+    dev: Annotated[str, _split("Make the dev file from this input instead.", "FILE")] = "",
+    dev_output: Annotated[
+        Path | None, _split("The dev file to write. For NAME.spacy, it is NAME.dev.spacy.")
+    ] = None,
+    test_fraction: Annotated[
+        float | None, _split("Move this share of the documents to a test file.")
+    ] = None,
+    test: Annotated[str, _split("Make the test file from this input instead.", "FILE")] = "",
+    test_output: Annotated[
+        Path | None, _split("The test file to write. For NAME.spacy, it is NAME.test.spacy.")
+    ] = None,
+    seed: Annotated[int, _split("The random seed of the split.", "N")] = 0,
+    format_name: Annotated[
+        Format,
+        Option(
+            "--format",
+            metavar="NAME",
+            help=f"The input's format: {', '.join(get_args(Format))}.",
+            rich_help_panel=_DETECTION,
+        ),
+    ] = "auto",
+    encoding: Annotated[str, _detection("The input's text encoding, such as cp1252.")] = "utf-8",
+    scheme: Annotated[
+        Literal["auto", "io"], _detection("Use io if tags have no B- or I- prefix, as in PER.")
+    ] = "auto",
+    tag_names: Annotated[
+        str | None,
+        _detection("If tags are numbers, their names in order, such as O,B-PER,I-PER.", "A,B"),
+    ] = None,
+    token_column: Annotated[
+        int | None, _detection("The column of the tokens, counting from 1.", "N", min=1)
+    ] = None,
+    tag_column: Annotated[
+        int | None, _detection("The column of the tags, counting from 1.", "N", min=1)
+    ] = None,
+    sentence_column: Annotated[
+        int | None, _detection("The column whose value changes with each sentence.", "N", min=1)
+    ] = None,
+    fields: Annotated[
+        str | None,
+        _detection("What your records call their fields, such as text=body,spans=marks.", "A=B"),
+    ] = None,
+    offsets: Annotated[
+        Offsets,
+        _detection(f"What a span's start and end count: {', '.join(get_args(Offsets))}.", "UNIT"),
+    ] = "auto",
     ends: Annotated[
         Literal["auto", "exclusive", "inclusive"],
-        Option(help="Whether a span's end is the position after it, or its last one."),
+        _detection(
+            "Whether a span's end is exclusive, as in Python, or inclusive.", metavar="KIND"
+        ),
     ] = "auto",
-    annotated_labels: Annotated[
-        str | None, Option(help="The data is annotated for these labels only: PER,ORG.")
-    ] = None,
-    dev_fraction: Annotated[
-        float | None, Option(help="Move this share of the documents to a second file.")
-    ] = None,
-    dev_output: Annotated[
-        Path | None, Option(help="That file. By default NAME.dev.spacy for NAME.spacy.")
-    ] = None,
-    dev: Annotated[
-        str, Option(metavar="FILE", help="Fill the dev file from this input, not from a share.")
-    ] = "",
-    test_fraction: Annotated[
-        float | None, Option(help="Move this share of the documents to a test file.")
-    ] = None,
-    test_output: Annotated[
-        Path | None, Option(help="That file. By default NAME.test.spacy for NAME.spacy.")
-    ] = None,
-    test: Annotated[
-        str, Option(metavar="FILE", help="Fill the test file from this input, not from a share.")
-    ] = "",
-    seed: Annotated[int, Option(help="Seed of the split.")] = 0,
-    strict: Annotated[
-        bool, Option("--strict", help="Fail rather than trim, realign or skip annotation.")
-    ] = False,
-    verbose: Annotated[bool, Option("--verbose", help="List every place in the notes.")] = False,
-    force: Force = False,
+    align: Annotated[
+        Literal["unknown", "expand", "contract"],
+        _detection(
+            "What to do with a span that starts or ends inside a token. With unknown, training "
+            "ignores its tokens. With expand or contract, it is fitted to whole tokens.",
+            "HOW",
+        ),
+    ] = "unknown",
 ) -> None:
-    """Convert a corpus or an annotation tool's export to a .spacy file for training."""
+    """Convert annotated data, such as CoNLL or an annotation tool's export, to a .spacy file.
+
+    It detects the format. `train` reads the same formats directly, so you need this command only
+    for `spacy train`, or for the options below.
+
+    Example: python -m spacy crf-ner convert labelled.jsonl train.spacy --lang en
+    """
     from ..data import tokenizer_pipeline
     from ..data.conversion import convert_corpus
     from ..data.notes import Notes

@@ -7,8 +7,10 @@ import typer
 from typer import Argument, Option
 
 from ._app import command, echo
-from ._results import loading_lines, score_lines
+from ._results import result_lines, score_lines
 from ._shared import (
+    MODEL_PANEL,
+    RAW_TEXT_HELP,
     SOME_RECORDS_FAILED,
     TEACHER_HELP,
     BaseUrl,
@@ -17,73 +19,101 @@ from ._shared import (
     Force,
     GpuId,
     Labels,
+    PackageName,
     PartSize,
     RawWords,
+    RequiredLang,
     Scheduler,
+    Steps,
     TextKey,
     Workers,
     parse_label_map,
     parse_labels,
+    refuse_model,
 )
+
+_TEACHER = "Teacher"
 
 
 @command
 def distil(
     teacher: Annotated[str, Argument(metavar="TEACHER", help=TEACHER_HELP)],
-    text: Annotated[
-        Path, Argument(metavar="TEXT", help="Raw text, in any form that `annotate` reads.")
-    ],
+    text: Annotated[Path, Argument(metavar="TEXT", help=RAW_TEXT_HELP, callback=refuse_model)],
     output: Annotated[
         Path,
         Argument(
             metavar="OUT",
-            help="The folder for the student, wheel, report and scores.",
+            help="The folder for the model, wheel, report and scores.",
             file_okay=False,
         ),
     ],
-    lang: Annotated[str, Option("--lang", "-l", help="The language's code, or xx for any other.")],
+    lang: RequiredLang,
     train: Annotated[Path | None, Option(help="Annotated data to learn from too.")] = None,
-    dev: Annotated[Path | None, Option(help="Annotated data to calibrate and score on.")] = None,
-    preset: Annotated[
-        Literal["default", "vectors", "pretrained", "transformer", "spans"],
-        Option(help="The student's, as for `init`."),
-    ] = "default",
-    spans_key: Annotated[
-        str | None,
+    dev: Annotated[
+        Path | None,
         Option(
-            help="Make the student a crf_spans, which learns and writes this group of doc.spans.",
-            show_default="the teacher's, if it writes one",
+            help="Annotated data to calibrate and score on. Without it, the score shows only how "
+            "well the student agrees with the teacher."
         ),
     ] = None,
+    name: PackageName = None,
+    force: Force = False,
     renamed: Annotated[
         list[str] | None,
-        Option("--map", metavar="FROM=TO", help="Rename a label of the teacher. Repeatable."),
+        Option(
+            "--map",
+            metavar="FROM=TO",
+            help="Rename one of the teacher's labels. You can repeat this option.",
+            rich_help_panel=_TEACHER,
+        ),
     ] = None,
     drop: Annotated[
         list[str] | None,
-        Option(metavar="LABEL", help="Do not learn this label of the teacher. Repeatable."),
+        Option(
+            metavar="LABEL",
+            help="Ignore one of the teacher's labels. You can repeat this option.",
+            rich_help_panel=_TEACHER,
+        ),
     ] = None,
     coverage: Annotated[
         float | None,
         Option(
-            help="For a teacher of positives only: about what share of the entities it finds.",
+            help="If the teacher misses many entities, as a term list does, about what share of "
+            "them it finds. The student then learns to find others too.",
             show_default="0.5 for a term list",
+            rich_help_panel=_TEACHER,
         ),
-    ] = None,
-    steps: Annotated[
-        int | None, Option(min=1, help="Training steps.", show_default="fitted to the text")
-    ] = None,
-    name: Annotated[
-        str | None, Option(help="The wheel's package is LANG_NAME.", show_default="after OUT")
     ] = None,
     answers: Annotated[
         Path | None,
         Option(
-            help="Where the teacher's answers are kept. Students may share it.",
+            metavar="FOLDER",
+            help="Where to keep the text that the teacher has labelled. Runs that share this "
+            "folder label the text only once.",
             show_default="OUT/answers",
             file_okay=False,
+            rich_help_panel=_TEACHER,
         ),
     ] = None,
+    preset: Annotated[
+        Literal["default", "vectors", "pretrained", "transformer", "spans"],
+        Option(
+            metavar="NAME",
+            help="The kind of student: default, vectors, pretrained, transformer or spans. "
+            "`train --help` describes them.",
+            rich_help_panel=MODEL_PANEL,
+        ),
+    ] = "default",
+    spans_key: Annotated[
+        str | None,
+        Option(
+            metavar="KEY",
+            help="Learn entities that nest or overlap. They go in this group of doc.spans.",
+            show_default="the teacher's group, if it writes one",
+            rich_help_panel=MODEL_PANEL,
+        ),
+    ] = None,
+    steps: Steps = None,
     raw_words: RawWords = None,
     text_key: TextKey = "text",
     document_per: DocumentPer = None,
@@ -91,12 +121,17 @@ def distil(
     workers: Workers = 1,
     scheduler: Scheduler = None,
     gpu_id: GpuId = -1,
-    force: Force = False,
     base_url: BaseUrl = None,
     labels: Labels = None,
     concurrency: Concurrency = None,
 ) -> None:
-    """Label raw text with a teacher, and train a fast model on it. Run it again to resume."""
+    """Train a fast model on raw text that another model, or a term list, labels.
+
+    That other model is the teacher, and the fast one is its student. You need no annotated data.
+    If the run is stopped, the same command resumes it.
+
+    Example: python -m spacy crf-ner distil terms.csv texts.txt out --lang en
+    """
     from ..workflow.distil import distil
 
     result = distil(
@@ -130,8 +165,6 @@ def distil(
     echo("\n".join(["", *score_lines(result.scores)]))
     if result.scores["ents_gold"] and not result.student_score.recall:
         echo("Warning: the student finds none of the entities. Give it more text or more --steps.")
-    if result.report:
-        echo(f"Look through the mistakes in {result.report}.")
-    echo("\n".join(loading_lines(result)))
+    echo("\n".join(["", *result_lines(result)]))
     if result.scores["teacher"]["missed_texts"]:
         raise typer.Exit(SOME_RECORDS_FAILED)

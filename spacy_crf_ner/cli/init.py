@@ -1,16 +1,16 @@
 """`spacy crf-ner init`"""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from wasabi import msg
 
 from ..outputs import write_files
 from ..runtime.errors import InputError
-from ._app import command
-from ._shared import Encoder, Force, shell_word
+from ._app import command, echo
+from ._shared import LANG_HELP, MODEL_PANEL, PRESETS_HELP, Encoder, Force, SpansKey, shell_word
 
 
 class Preset(StrEnum):
@@ -26,45 +26,44 @@ class Preset(StrEnum):
 
 @command
 def init(
-    output: Annotated[Path, typer.Argument(help="The config file to write.", dir_okay=False)],
+    output: Annotated[
+        Path, typer.Argument(metavar="OUT", help="The config file to write.", dir_okay=False)
+    ],
     lang: Annotated[
         str | None,
-        typer.Option(
-            "--lang", "-l", help="The language's code, or xx for any other.", show_default="en"
-        ),
+        typer.Option("--lang", "-l", metavar="CODE", help=LANG_HELP, show_default="en"),
     ] = None,
     preset: Annotated[
         Preset | None,
         typer.Option(
-            help="default: nothing pretrained. en_crf_web: starts from the ready-made English "
-            "pipeline. vectors: with static word vectors. pretrained: "
-            "with a multilingual model's subword vectors. encoder: on a frozen pretrained "
-            "encoder, for few labels. transformer: fine-tunes one, with "
-            "spacy-transformers. spans: crf_spans, for entities that nest or overlap. "
-            "segmenter: splits characters into words, and finds no entities.",
+            metavar="NAME",
+            help=f"{PRESETS_HELP}\n\nsegmenter: splits text into words, and finds no entities.",
             show_default="default",
+            rich_help_panel=MODEL_PANEL,
         ),
     ] = None,
     encoder: Encoder = None,
-    spans_key: Annotated[
-        str | None,
-        typer.Option(
-            help="Give any preset crf_spans, which learns and writes this group of doc.spans.",
-            show_default="sc for the spans preset",
-        ),
-    ] = None,
+    spans_key: SpansKey = None,
     source: Annotated[
         str | None,
         typer.Option(
-            help="Go on from this trained pipeline, at a gentler rate, for example to teach it a "
-            "new label. Its other components are kept, frozen."
+            metavar="MODEL",
+            help="Continue training this pipeline at a lower learning rate, for example to add a "
+            "label. Its other components are kept, and do not change.",
         ),
     ] = None,
     force: Force = False,
 ) -> None:
-    """Write a complete config for `spacy train`. It fits itself to the size of your corpus."""
+    """Write a config for `spacy train`, if you want more control than `train` gives.
+
+    The number of steps and the batch size adapt to the size of your data when training starts.
+
+    Example: python -m spacy crf-ner init config.cfg --lang en
+    """
     from ..workflow.presets import render_config
 
+    if re.fullmatch("[a-z]{2}", str(output)):
+        raise InputError(f"OUT is the file to write. Did you mean: init config.cfg --lang {output}")
     if source is None:
         preset = preset or (Preset.encoder if encoder else Preset.default)
         config = render_config(lang or "en", preset, spans_key=spans_key, encoder=encoder).encode()
@@ -79,11 +78,11 @@ def init(
         trained = read_source(source)
         config = render_config(trained.lang, trained.preset, source=trained).encode()
     write_files({output: config}, force=force)
-    msg.good(f"Wrote {output}. Train with:")
+    echo(f"Wrote {output}. Make train.spacy and dev.spacy with `convert`, and then run:")
     vectors = (
         " --paths.vectors PIPELINE" if preset == "vectors" and b"\nvectors = null" in config else ""
     )
-    print(
+    echo(
         f"python -m spacy train {shell_word(output)} --output training "
         f"--paths.train train.spacy --paths.dev dev.spacy{vectors}"
     )

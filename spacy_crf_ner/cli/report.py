@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from ..wording import counted
 from ._app import command, echo
 from ._shared import (
     AnyModel,
@@ -18,7 +19,6 @@ from ._shared import (
     Lang,
     language_model_options,
     parse_label_map,
-    progress,
     protect_inputs,
 )
 
@@ -35,15 +35,16 @@ def report(
         Option(metavar="OTHER", help="Another model to compare it with, such as an older one."),
     ] = None,
     train: Annotated[
-        Path | None, Option(help="The training data, to tell seen entities from unseen ones.")
+        Path | None,
+        Option(help="The model's training data, to score names that it has not seen separately."),
     ] = None,
     renamed: Annotated[
         list[str] | None,
-        Option("--map", metavar="FROM=TO", help="Rename a label that is predicted. Repeatable."),
+        Option("--map", metavar="FROM=TO", help="Rename a predicted label. You can repeat this."),
     ] = None,
     drop: Annotated[
         list[str] | None,
-        Option(metavar="LABEL", help="Ignore the predictions with this label. Repeatable."),
+        Option(metavar="LABEL", help="Ignore a predicted label. You can repeat this."),
     ] = None,
     lang: Lang = "xx",
     gpu_id: GpuId = -1,
@@ -52,7 +53,12 @@ def report(
     labels: Labels = None,
     concurrency: Concurrency = None,
 ) -> None:
-    """Write one HTML page on what a model gets wrong, and how far to trust its confidence."""
+    """Score a model on annotated data, and write an HTML page that shows its mistakes.
+
+    Use data that the model was not trained on.
+
+    Example: python -m spacy crf-ner report out/model test.jsonl report.html
+    """
     from ..workflow.report import write_report
 
     protect_inputs(output, model, data, train)
@@ -71,12 +77,15 @@ def report(
         language_model=language_model_options(base_url, labels, concurrency),
         force=force,
         log=partial(echo, err=True),
-        progress=progress,
     )
-    echo(f"{total} on {data}")
+    precision, recall = 100 * total.score.precision, 100 * total.score.recall
+    echo(f"{total} on {data}, precision {precision:.1f}, recall {recall:.1f}")
     if comparison:
         verdict = comparison.total.verdict
-        verdict = "no clear difference" if verdict == "unclear" else verdict
-        echo(f"Against {against}: {comparison.total}, {verdict}")
-        echo(f"  {len(comparison.fixed):,} entities fixed, {len(comparison.broken):,} broken")
-    echo(f"Wrote {output}")
+        verdict = "no clear difference" if verdict == "unclear" else f"so {model} is {verdict}"
+        fixed = counted(len(comparison.fixed), "entity", "entities")
+        echo(f"Compared with {against}: {comparison.total}, {verdict}")
+        echo(
+            f"  It fixes {fixed} that the other gets wrong, and breaks {len(comparison.broken):,}."
+        )
+    echo(f"Wrote {output}. Open it in a browser to see the mistakes.")

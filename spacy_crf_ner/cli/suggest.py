@@ -8,7 +8,9 @@ import typer
 from typer import Argument, Option
 
 from ..outputs import check_replaceable, write_files
+from ..progress import track
 from ..runtime.errors import InputError
+from ..wording import counted
 from ._app import command, echo
 from ._shared import (
     SOME_RECORDS_FAILED,
@@ -24,9 +26,10 @@ from ._shared import (
     Texts,
     language_model_options,
     name_other_files,
-    progress,
     protect_inputs,
 )
+
+_SHOWN = 20  # of the texts that fail
 
 
 @command
@@ -34,16 +37,22 @@ def suggest(
     model: AnyModel,
     source: Texts,
     output: Annotated[
-        Path, Argument(metavar="OUT", help="The file of tasks to write.", dir_okay=False)
+        Path,
+        Argument(
+            metavar="OUT", help="The file to write, for your annotation tool.", dir_okay=False
+        ),
     ],
-    count: Annotated[int, Option("--n", min=1, help="How many texts to pick.")] = 200,
+    count: Annotated[int, Option("--n", min=1, metavar="N", help="How many texts to pick.")] = 200,
     tool: Annotated[
         Literal["prodigy", "doccano", "label-studio"],
         Option("--format", help="The annotation tool that will import the file."),
     ] = "prodigy",
     exclude: Annotated[
         list[Path] | None,
-        Option(help="Annotated data, whose texts are left out. Repeatable."),
+        Option(
+            help="Data that you have annotated already, whose texts are not picked again. You can "
+            "repeat this option."
+        ),
     ] = None,
     lang: Lang = "xx",
     text_key: TextKey = "text",
@@ -54,9 +63,13 @@ def suggest(
     labels: Labels = None,
     concurrency: Concurrency = None,
 ) -> None:
-    """Pick the texts that a model is least sure of, and write them pre-annotated.
+    """Pick the texts most worth labelling next, for Prodigy, Doccano or Label Studio.
 
-    A term list, or another model with no probabilities, picks those with the most different names.
+    It picks the texts that the model is least sure of, and marks the model's entities in them for
+    you to correct. If the model gives no probabilities, as with a term list, it picks the texts
+    with the most different names. To label in your browser with no other tool, use `label`.
+
+    Example: python -m spacy crf-ner suggest out/model texts.txt next.jsonl --format doccano
     """
     from ..data.raw import Record, plan_input, read_records
     from ..teachers import LanguageModel, find_teacher
@@ -81,15 +94,20 @@ def suggest(
     if isinstance(teacher, LanguageModel):
         texts = (item.text for item in read_records(parts, text_key) if isinstance(item, Record))
         teacher.log_estimate(texts, echo)
-    records = progress(read_records(parts, text_key), " records")
+    total = sum(part.records for part in parts)
+    records = track(read_records(parts, text_key), "Running the model", "texts", total)
     chosen, failures = choose_texts(nlp, records, count, labelled)
     name_other_files(other_files)
-    for failure in failures:
-        echo(failure, err=True)
+    if failures:
+        lines = [f"Skipped {counted(len(failures), 'text')}:", *map(str, failures[:_SHOWN])]
+        echo("\n  ".join([*lines, "..."] if failures[_SHOWN:] else lines), err=True)
     if not chosen:
         raise InputError(f"{source}: it holds no text that could be suggested.")
     write_files({output: tasks_file(chosen, tool)}, force=force)
-    echo(f"Wrote {len(chosen)} texts to {output}; {len(failures)} records failed")
+    echo(
+        f"Wrote {counted(len(chosen), 'text')} to {output}, with the model's entities marked.\n"
+        f"Correct them in {tool.replace('-', ' ').title()}, and then give its export to `train`."
+    )
     if not any(suggestion.entities for suggestion in chosen):
         echo(f"Warning: {model} finds no entity in them.", err=True)
     if advice := overlap_advice(chosen, tool):

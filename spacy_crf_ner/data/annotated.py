@@ -18,11 +18,13 @@ from .conversion import note_lookalike_labels, read_records
 from .docbin import read_docs
 from .docs import PREDICTED_KEY, RESERVED_SPAN_KEYS, make_doc
 from .notes import KEEP_EVERY_SPAN, LIST_ALL_PLACES, Notes
+from .readers.sniffing import holds_annotation
 from .readers.spacy_docs import holds_only_docs
 from .source import ReadOptions
 from .tokenizer import with_finest_tokenizer
 
 CONVERT_FIRST = "For these options, run `spacy crf-ner convert` first, and use its .spacy file."
+LABEL_FIRST = "If this is raw text, first mark its entities with `spacy crf-ner label`."
 _SETTING = re.compile(r"`[a-z_]+=")
 _POINTER_TO_SETTING = re.compile(r" \([^()`]*`[a-z_]+=[^`]*`\)")
 _USUAL_SPANS_KEY = "sc"
@@ -175,6 +177,12 @@ def _convert(
         lines = _advised(str(error).split("\n"), spans_advice)
         if any(data.path.rglob("*.spacy")) and not holds_only_docs(data.path):
             lines.append("To read the folder's .spacy files instead, move its other files out.")
+        if (
+            data.path.exists()
+            and not data.docs
+            and not holds_annotation(data.path, nlp.lang or "xx")
+        ):
+            lines.append(LABEL_FIRST)
         raise InputError("\n".join(lines)) from None
     labels = (span.label_ for doc in data.docs for span in entities_of(doc, spans_key))
     note_lookalike_labels(dict.fromkeys(labels), notes)

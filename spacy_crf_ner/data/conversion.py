@@ -10,9 +10,9 @@ from unicodedata import normalize
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
-from tqdm import tqdm
 
 from ..outputs import write_files
+from ..progress import track
 from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
 from .dev_split import HeldOut, split_documents
@@ -89,13 +89,12 @@ def convert_corpus(
     sets: Iterable[Iterable[Record]]
     if held_out:
         given = {one: [*chain.from_iterable(read(one.source))] for one in held_out if one.source}
-        sets = split_documents(list(read(input_path)), held_out, given, seed, notes)
+        split = split_documents(list(read(input_path)), held_out, given, seed, notes)
+        sets = [track(one, "Converting", "documents") for one in split]
     else:
         sets = [chain.from_iterable(read(input_path))]
-    records = ((record, path) for path, one in zip(paths, sets, strict=True) for record in one)
-    # disable=None shows the bar on a terminal only.
-    with tqdm(records, unit=" documents", disable=None, delay=1, leave=False) as progress:
-        for record, path in progress:
+    for path, records in zip(paths, sets, strict=True):
+        for record in records:
             outputs[path].add(make_doc(record, nlp, options, notes), record)
     for one in held_out:
         if one.source and not len(outputs[one.path].docbin):
@@ -146,7 +145,7 @@ def _resolved_and_merged(
     for records in by_origin.values():
         resolve_offsets(records, nlp, options, notes)
     resolved = [one for one in held if not isinstance(one, Record) or one.convention is None]
-    yield from merge_annotations(resolved, notes)
+    yield from track(merge_annotations(resolved, notes), "Converting", "documents")
 
 
 def note_lookalike_labels(labels: Iterable[str], notes: Notes) -> None:

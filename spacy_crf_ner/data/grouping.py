@@ -38,14 +38,17 @@ def group_texts(texts: Sequence[str]) -> Grouping:
     distinct, notes = list(first_copy.values()), []
     clusters, boilerplate, caveats = _clusters(distinct)
     if related := sum(len(cluster) for cluster in clusters if len(cluster) > 1):
-        notes.append(f"{related:,} texts resemble or quote others, and stay together with them.")
+        notes.append(
+            f"{related:,} texts resemble or quote others, so they stay on the same side "
+            "of the split."
+        )
 
     hashes = [stable_hash(key) for key in first_copy]
     run_length = min(_RUN_SENTENCES, len(distinct) / _MIN_RUNS)
     if run_length > 1 and _are_sentences(distinct):
         notes.append(
-            "These are single sentences. Neighbours share names, so runs of about "
-            f"{run_length:.0f} stay together."
+            "Neighbouring sentences often share names, so they are split in groups of about "
+            f"{run_length:.0f}."
         )
         clusters = _with_neighbours(clusters, hashes, run_length)
     group_of = {}

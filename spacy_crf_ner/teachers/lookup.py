@@ -5,6 +5,7 @@ from pathlib import Path
 
 import spacy
 
+from ..pipeline.missing_model import likely_model
 from ..ready_made import is_ready_made
 from ..runtime.errors import InputError
 from .hugging_face import HuggingFaceModel
@@ -42,11 +43,10 @@ def find_teacher(
     # Token classifiers all have an owner, so a bare name is more likely a mistyped folder.
     if _may_be_on_hub(name) and "/" in str(name):
         return HuggingFaceModel.on_hub(str(name), lang, gpu_id)
-    raise InputError(
-        f"{name}: no such pipeline folder, installed pipeline or term list. "
-        "A model on the Hugging Face hub is named as OWNER/NAME, and a language model as "
-        "openai:MODEL."
+    advice = likely_model(name) or (
+        "Name a model on the Hugging Face hub as OWNER/NAME, and a language model as openai:NAME."
     )
+    raise InputError(f"{name}: no such pipeline folder, installed pipeline or term list. {advice}")
 
 
 def encoder_revision(name: str | Path) -> str | None:

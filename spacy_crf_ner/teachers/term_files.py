@@ -39,7 +39,8 @@ def read_terms(path: Path) -> Iterator[Term]:
     }
     if (reader := readers.get(path.suffix.lower())) is None:
         raise InputError(
-            f"{path}: a term list is a .txt file of a term a line, a .csv or .tsv file of term "
+            f"{path}: this is neither a model nor a term list. Check the order of the arguments. "
+            "A term list is a .txt file with one term on each line, a .csv or .tsv file of term "
             "and label, or EntityRuler patterns in a .jsonl or .json file."
         )
     try:

@@ -46,13 +46,13 @@ class GoldWarnings:
             self._warned.add(key)
             warnings.warn(
                 f'{self._name}: {lacking} of {len(gold.docs)} Docs have no doc.spans["{key}"], '
-                "and teach nothing. An empty group says that a Doc has no spans. A corpus with a "
-                "max_length loses the groups of the Docs that it splits.",
+                "so training skips them. If a Doc has no spans, give it an empty group. If the "
+                "corpus has a max_length, set it to 0: the Docs that it splits lose their groups.",
                 stacklevel=2,
             )
 
     def check_depth(self, gold: Tokens, too_deep: SpanArrays, limit: int) -> None:
-        fault = f"need more than max_depth = {limit} chains for their label. They are not learned"
+        fault = f"nest more than max_depth = {limit} deep in their own label, and are not learned"
         self._warn(fault, gold, too_deep)
 
     def require_outside(self, has_entities: bool, has_outside: bool) -> None:
@@ -66,12 +66,13 @@ class GoldWarnings:
 
     def check_edges(self, tokens: Tokens, gold: GoldEntities) -> None:
         misaligned, trimmed = map(gold.original.select, (gold.misaligned, gold.trimmed))
-        self._warn("start or end inside a token. Their tokens count as unknown", tokens, misaligned)
-        self._warn("have whitespace at an edge, or markup, and are trimmed", tokens, trimmed)
+        self._warn("start or end inside a token, so training ignores them", tokens, misaligned)
+        self._warn("have whitespace or markup at an edge, and are trimmed", tokens, trimmed)
 
     def check_overruled(self, tokens: Tokens, kept_spans: SpanArrays) -> None:
         self._warn(
-            "cross a sentence start or clash with a preset entity. Their tokens count as unknown",
+            "cross a sentence start or clash with an entity from an earlier component, so training "
+            "ignores them",
             tokens,
             over_all_tokens(kept_spans, tokens),
         )
@@ -81,7 +82,7 @@ class GoldWarnings:
             self._warned.add(fault)
             shown = "; ".join(_describe(tokens, spans, i) for i in range(min(3, len(spans.starts))))
             warnings.warn(
-                f"{self._name}: {len(spans.starts)} gold entities in {len(tokens.docs)} Docs "
+                f"{self._name}: {len(spans.starts)} annotated entities in {len(tokens.docs)} Docs "
                 f"{fault}. For example {shown}. `spacy crf-ner check` lists them.",
                 stacklevel=2,
             )

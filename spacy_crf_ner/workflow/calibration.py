@@ -8,6 +8,7 @@ from spacy.tokens import Doc
 from ..pipeline.inference import predict_examples
 from ..pipeline.loading import find_recogniser
 from ..training.calibration import Calibration, fit_temperature
+from ..wording import counted
 
 
 def calibrate(nlp: Language, gold: Iterable[Doc]) -> Calibration:
@@ -17,3 +18,11 @@ def calibrate(nlp: Language, gold: Iterable[Doc]) -> Calibration:
     result = fit_temperature(predictions, recogniser.decoder.temperature, recogniser.spans_key)
     recogniser.decoder.temperature = result.temperature
     return result
+
+
+def describe(fit: Calibration, source: str) -> str:
+    """`source` says where the entities are from, as in "in dev.spacy"."""
+    entities = f"{counted(fit.entities, 'entity', 'entities')} {source}"
+    if fit.improved:
+        return f"Calibrated the confidence on {entities} (temperature {fit.temperature})."
+    return f"The confidence needs no change, judged on {entities} (temperature {fit.temperature})."

@@ -1,10 +1,8 @@
 """Checking annotated data as the pipeline that will learn from it would read it."""
 
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from spacy.tokens import Doc
 from spacy.util import load_config
 
 from ..data import AnnotatedData, read_annotated, tokenizer_pipeline
@@ -12,6 +10,7 @@ from ..data.annotated import count_group_spans
 from ..evaluation.data_check import DataCheck, check_data
 from ..evaluation.label_errors import LabelError, rank_label_errors
 from ..pipeline.loading import find_recogniser, load_pipeline
+from ..progress import track
 from ..runtime.errors import InputError
 from ..training.span_gold import MAX_DEPTH
 from .outside_tokens import count_words, no_outside_error
@@ -35,7 +34,6 @@ def check_corpus(
     dev: str | Path | None = None,
     spans_key: str | None = None,
     gpu_id: int = -1,
-    progress: Callable[[list[Doc]], Iterable[Doc]] = iter,
 ) -> CheckResult:
     """Look for faults in annotated data, with the tokenizer of `lang`, `config` or `model`."""
     if [lang, config, model].count(None) != 2:
@@ -72,7 +70,9 @@ def check_corpus(
     warnings = _no_outside_warnings(data, spans_key, components)
     if spans_key is None:
         warnings += _fuller_group_warnings(data, rejected_keys, checks.labels.total())
-    label_errors = rank_label_errors(nlp, progress(data.docs)) if model else None
+    label_errors = None
+    if model:
+        label_errors = rank_label_errors(nlp, track(data.docs, "Running the model", "documents"))
     return CheckResult(data, dev_data, spans_key, checks, warnings, label_errors)
 
 

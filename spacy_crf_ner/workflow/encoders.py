@@ -39,7 +39,7 @@ def prepare_encoder(config: Config, log: Callable[[str], None]) -> "Encoder | No
         return None
     name, revision, layers = block["name"], block["revision"], block["layers"]
     if size := download_size(name, revision):
-        log(f"Downloading {name} from Hugging Face, once: {size / 1e6:,.0f} MB")
+        log(f"Downloading {name} ({size / 1e6:,.0f} MB) from Hugging Face. Later runs reuse it.")
     return fetch_encoder(Source(name, revision, tuple(layers) if layers else None))
 
 

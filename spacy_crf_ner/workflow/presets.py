@@ -65,7 +65,9 @@ def render_config(
     if encoder is not None and preset != "encoder":
         raise InputError('`encoder=...` is for `preset="encoder"`.')
     if preset == "en_crf_web" and (lang != "en" or spans_key is not None):
-        raise InputError("the preset en_crf_web is for English entities that do not overlap.")
+        raise InputError(
+            "the preset en_crf_web is for English entities that do not overlap. Choose another."
+        )
     if source is not None:
         pipeline, spans_key = source.pipeline, source.spans_key
     else:

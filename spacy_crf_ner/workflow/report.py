@@ -1,6 +1,6 @@
 """Scoring any teacher on annotated data, and writing the HTML report."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from ..evaluation.renaming import rename_entities
 from ..languages import blank_pipeline
 from ..outputs import write_files
 from ..pipeline.inference import annotate_examples
+from ..progress import track
 from ..runtime.annotation.entities import entities_of
 from ..runtime.errors import InputError
 from ..teachers import LanguageModel, LanguageModelOptions, Teacher, declared_labels, find_teacher
@@ -44,7 +45,6 @@ def write_report(
     gpu_id: int = -1,
     force: bool = False,
     log: Callable[[str], None] = lambda line: None,
-    progress: Callable[[list[Doc]], Iterable[Doc]] = iter,
 ) -> ReportScores:
     """Write the page on how `model` does on `data`, and how it compares with the model `against`.
 
@@ -85,7 +85,8 @@ def write_report(
     for index, teacher in enumerate(teachers):
         if isinstance(teacher, LanguageModel):
             pipelines[index] = _load_language_model(teacher, training, gold, log)
-        examples = annotate_examples(pipelines[index], progress(gold.docs))
+        title = "Running the other model" if index else "Running the model"
+        examples = annotate_examples(pipelines[index], track(gold.docs, title, "documents"))
         predictions.append([_in_group(eg.predicted, keys[index], spans_key) for eg in examples])
     for name, docs in zip(names, predictions, strict=True):
         for doc in docs if map or drop else ():

@@ -10,7 +10,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import partial
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
@@ -35,7 +35,7 @@ _state: Any = None  # The object of a `BackgroundWorker`, in its process.
 
 def check_workers(workers: int, gpu_id: int, scheduler: str | None) -> None:
     if workers > 1 and gpu_id >= 0:
-        raise InputError("one process fills a GPU: leave out `workers=...`, or `gpu_id=...`.")
+        raise InputError("a GPU needs only one process. Leave out `workers=...` or `gpu_id=...`.")
     if workers > 1 and scheduler is not None:
         raise InputError("with `scheduler=...` the workers are Dask's: leave out `workers=...`.")
 
@@ -103,7 +103,6 @@ class BackgroundWorker(Generic[State]):
 
 def _start_background_worker(parent_pipe: Connection) -> None:
     _start_worker(parent_pipe, None)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches it too, but is for the parent.
     if hasattr(os, "nice"):
         os.nice(5)
 
@@ -138,7 +137,8 @@ def _run_in_pool(
     )
     with workers_end, parents_end:
         try:
-            pending = {pool.submit(function, task) for task in tasks}
+            with _ctrl_c_held_back():
+                pending = {pool.submit(function, task) for task in tasks}
             while pending:
                 finished, pending = wait(pending, _POLL_SECONDS, FIRST_COMPLETED)
                 while on_progress and not progress_queue.empty():
@@ -153,9 +153,23 @@ def _run_in_pool(
             pool.shutdown(kill_workers=True)
 
 
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Processes that start meanwhile never get Ctrl-C, which would make each print a traceback."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _start_worker(parent_pipe: Connection, progress_queue: Any) -> None:
     global _progress_queue
     _progress_queue = progress_queue
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches it too, but is for the parent.
     # The caller has checked the data and the model, and each worker would repeat its warnings.
     warnings.simplefilter("ignore")
     threading.Thread(target=_exit_with_parent, args=(parent_pipe,), daemon=True).start()

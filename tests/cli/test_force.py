@@ -62,5 +62,5 @@ def test_annotate_starts_again_with_force_but_deletes_no_part_that_was_edited(cl
     assert "will not be deleted" in cli(*command, "--force", status=1)
     assert len(list(Path("out").glob("part-*"))) == 5
     Path("out/part-00003.jsonl").unlink()
-    assert "5 records in 1 parts" in cli(*command, "--force")
+    assert "Annotated 5 texts" in cli(*command, "--force")
     assert {path.name for path in Path("out").glob("[!.]*")} == {"notes", "part-00000.jsonl"}

@@ -38,8 +38,8 @@ def test_each_fault_is_found(cli):
 def test_clean_data_has_no_findings(cli, model_path):
     toy.save("train.spacy", toy.MARKED)
     output = cli("check", "train.spacy", "--model", model_path)
-    assert output.count(": none") == 5
-    assert "Likely label errors: 0" in output
+    assert output.count(": none") == 6
+    assert "Likely label errors: none" in output
 
 
 def test_planted_errors_are_ranked_by_the_probability_of_the_gold_reading(trained, cli, model_path):
@@ -66,7 +66,7 @@ def test_planted_errors_are_ranked_by_the_probability_of_the_gold_reading(traine
         assert error.probability == pytest.approx(share, rel=1e-3)
     assert label_errors == sorted(label_errors, key=lambda error: error.probability)
     output = cli("check", toy.save("data.spacy", wrong), "--model", model_path)
-    assert "gold: 'Chloe' LOC; model: 'Chloe' PER" in output
+    assert "yours: 'Chloe' LOC; model: 'Chloe' PER" in output
 
 
 def save_spans(path, key):
@@ -117,7 +117,7 @@ def test_nesting_is_counted_and_what_cannot_be_learned_is_listed(cli):
 def test_a_model_of_spans_finds_a_missing_inner_span(cli, trained_spans):
     trained_spans.to_disk("model")
     data = save_nested([("The Bank of Oslo opened .", [(1, 4, "ORG")])])
-    assert "gold: no entity; model: 'Oslo' LOC" in cli("check", data, "--model", "model")
+    assert "yours: no entity; model: 'Oslo' LOC" in cli("check", data, "--model", "model")
 
 
 def test_a_check_of_the_entities_points_to_a_fuller_group(cli):

@@ -64,7 +64,7 @@ def test_it_lists_what_was_fixed_and_broken_and_not_what_both_get_wrong(report):
         "Ben Okafor PER saw rain .",
     ]
     assert re.search(
-        r"Against old.csv: \+0.0 F1 .*, no clear difference\n  3 entities fixed, 2", output
+        r"with old.csv: \+0.0 F1 .*, no clear difference\n  It fixes 3 .* breaks 2", output
     )
     # PER goes from 0 right of 2 predicted to 2 of 3, and LOC from 2 of 3 to 0 of 2.
     assert re.search(r"PER 0.00 57.14 \+57.14 .* LOC 80.00 0.00 -80.00 ", text_of(page))

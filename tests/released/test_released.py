@@ -132,7 +132,7 @@ def test_a_half_finished_annotate_folder_with_no_checksums_is_left_alone(saved, 
 def test_a_half_finished_annotate_folder_is_finished(saved, cli):
     half = saved / "half-annotated"
     output = cli("annotate", saved / "words", saved / "unlabelled.txt", half, "--part-size", 5)
-    assert "20 records in 4 parts (2 written now)" in output
+    assert "Annotated 20 texts" in output and "written now: 2 of 4" in output
     for part in sorted((saved / "annotated").glob("part-*")):
         pairs = zip(srsly.read_jsonl(half / part.name), srsly.read_jsonl(part), strict=True)
         for found, wanted in pairs:

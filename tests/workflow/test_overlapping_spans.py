@@ -46,7 +46,7 @@ def test_each_format_holds_every_span_with_its_confidence(cli, spans_path, train
     command = "annotate", spans_path, "in.txt", "out", "--part-size", 4
     cli(*command)
     Path("out/part-00000.jsonl").unlink()
-    assert "(1 written now)" in cli(*command)
+    assert "written now: 1 of" in cli(*command)
     assert written("out") == close_to(trained_spans)
     assert list(map(len, written("out"))) == [2, 3, 2, 2, 2, 0]
     cli("annotate", spans_path, "in.txt", "docs", "--format", "spacy")

@@ -7,7 +7,7 @@
 A part pickles, and a worker reads it by itself with a `PartReader`.
 """
 
-from .files import DocumentPer
+from .files import DocumentPer, describe_other_files
 from .parts import Part, PartReader, input_digest, plan_input, read_records, read_texts
 from .records import Failure, Record
 
@@ -17,6 +17,7 @@ __all__ = [
     "Part",
     "PartReader",
     "Record",
+    "describe_other_files",
     "input_digest",
     "plan_input",
     "read_records",

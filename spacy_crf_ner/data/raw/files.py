@@ -15,10 +15,12 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".parquet")
 _TEXT_SUFFIXES = (".txt", ".md")
 _FOLDER_SUFFIXES = (*_TEXT_SUFFIXES, *_JSON_SUFFIXES, *_TABLE_SUFFIXES)
-_NOT_RAW_TEXT = (".spacy", ".conll", ".conllu", ".xlsx", ".xls", ".docx", ".pdf", ".zip")
+_ANNOTATED = (".spacy", ".conll", ".conllu")
+_NOT_RAW_TEXT = (".xlsx", ".xls", ".docx", ".pdf", ".zip")
 # What comes with a downloaded data set, and is not part of its data.
 _DOCUMENTATION = ("readme", "license", "licence")
 _SYSTEM_FILES = {"thumbs.db", "desktop.ini", "__macosx", "icon\r"}
+_FILES_SHOWN = 5
 
 
 def find_files(path: Path, *, outside: Path, text_key: str) -> tuple[list[Path], list[Path]]:
@@ -26,6 +28,11 @@ def find_files(path: Path, *, outside: Path, text_key: str) -> tuple[list[Path],
     if not path.is_dir():
         if not path.is_file():
             raise InputError(f"{path}: no such file or folder.")
+        if _suffix(path) in _ANNOTATED:
+            raise InputError(
+                f"{path}: this is annotated data, and raw text is expected here: plain text, "
+                "JSONL, CSV, TSV or Parquet. To score a model on it, use `spacy crf-ner report`."
+            )
         if _suffix(path) in _NOT_RAW_TEXT:
             raise InputError(
                 f"{path}: expected plain text, JSONL, CSV, TSV or Parquet, not a {_suffix(path)} "
@@ -50,6 +57,12 @@ def find_files(path: Path, *, outside: Path, text_key: str) -> tuple[list[Path],
     readable = [file for file in readable if _has_text(file, text_key)] or readable
     chosen = set(readable)
     return readable, [file for file in visible if file not in chosen]
+
+
+def describe_other_files(files: list[Path]) -> str:
+    """The note on the files of a folder that `find_files` left out."""
+    names = ", ".join(map(str, files[:_FILES_SHOWN])) + (", ..." if files[_FILES_SHOWN:] else "")
+    return f"Files that are not raw text were not read ({len(files):,} in all): {names}"
 
 
 def find_format(path: Path, text_key: str, document_per: DocumentPer) -> LineFormat | ParquetTable:

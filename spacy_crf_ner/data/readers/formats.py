@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from ...progress import Progress
 from ...runtime.errors import InputError
 from ..bad_records import BadRecords
 from ..notes import Notes
@@ -33,6 +34,7 @@ _READERS: dict[str, Callable[[Source], Iterator[Document]]] = {
     "webanno": read_webanno,
     "inline": read_inline,
 }
+_LINE_OF_PLACE = re.compile(r":(\d+)(?: \(.*\))?$")
 
 
 def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) -> Iterator[Document]:
@@ -42,11 +44,20 @@ def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) ->
     if holds_only_docs(path):
         yield from read_spacy_docs(path, options, notes)
         return
+    files = list(_data_files(path, options, notes))
+    with Progress("Reading", total=sum(file.stat().st_size for file in files)) as progress:
+        yield from _read_files(files, options, lang, notes, progress)
+
+
+def _read_files(
+    files: list[Path], options: ReadOptions, lang: str, notes: Notes, progress: Progress
+) -> Iterator[Document]:
     # Where a file is one document, it is a record of its folder.
-    bad_files, entities_in_files = BadRecords(notes), 0
-    for file in _data_files(path, options, notes):
+    bad_files, entities_in_files, bytes_read = BadRecords(notes), 0, 0
+    for file in files:
         text = read_text(file, options.encoding).removeprefix(BYTE_ORDER_MARK)
         source = Source(file, _without_code_fence(text), lang, options, notes, BadRecords(notes))
+        size, lines = file.stat().st_size, text.count("\n") + 1
         if declared_format(source) in ("brat", "webanno"):
             with bad_files.skip_on_error():
                 documents = list(read_file(source))
@@ -59,8 +70,17 @@ def read_documents(path: Path, options: ReadOptions, lang: str, notes: Notes) ->
             for document in read_file(source):
                 entity_count += count_entities(document)
                 yield document
+                progress.update(bytes_read + size * min(1, _lines_before(document) / lines))
             source.bad_records.refuse_if_many(entity_count)
+        progress.update(bytes_read := bytes_read + size)
     bad_files.refuse_if_many(entities_in_files)
+
+
+def _lines_before(document: Document) -> int:
+    """About how far into its file a document lies."""
+    places = [document] if isinstance(document, Record) else document.sentences
+    found = _LINE_OF_PLACE.search(places[-1].where) if places else None
+    return int(found[1]) - 1 if found else 0
 
 
 def read_file(source: Source) -> Iterator[Document]:

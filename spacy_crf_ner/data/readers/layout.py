@@ -112,9 +112,9 @@ def _width(rows: Sequence[Row], source: Source) -> int:
     tagged = Counter(len(row.cells) for row in rows if any(map(TAG.fullmatch, row.cells[1:])))
     if not tagged and max(widths.values()) <= len(rows) / 2:
         raise InputError(
-            f"{source.where(rows[0].line)}: this is in no known format: it has no tags and no "
-            "regular columns. If it has no entities, only words with spaces between them, pass "
-            '`format="segmented"`.'
+            f"{source.where(rows[0].line)}: this looks like raw text, not annotated data: it has "
+            "no tags and no regular columns. If it is text split into words, for training a "
+            'segmenter, pass `format="segmented"`.'
         )
     return (tagged or widths).most_common(1)[0][0]
 

@@ -57,6 +57,10 @@ class Encoder:
     def __reduce__(self) -> tuple[Any, ...]:
         return shared_encoder, (self.files,)
 
+    @property
+    def cached_tokens(self) -> int:
+        return self._cache.size // (2 * self.width) if self._cache else 0  # 2 bytes a float16
+
     def features(
         self, docs: Sequence[Doc], device: torch.device, *, is_train: bool
     ) -> list[np.ndarray]:

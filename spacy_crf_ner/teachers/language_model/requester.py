@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from tqdm import tqdm
-
+from ...progress import track
 from ..failures import TeacherUnavailableError, UnlabelledTextError
 from ..plain_text import Passage
 from .prompt import Prompt, Quote, Reply
@@ -52,9 +51,7 @@ class Requester:
         with ThreadPoolExecutor(self._concurrency) as pool:
             try:
                 replies = zip(passages, pool.map(request, passages), strict=True)
-                for passage, result in tqdm(
-                    replies, total=len(passages), unit=" requests", disable=None, leave=False
-                ):
+                for passage, result in track(replies, "This batch", "requests", len(passages)):
                     results[passage.text] = result
             finally:
                 stopped.set()  # After Ctrl-C too. Requests in progress finish, and are cached.

@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tqdm import tqdm
-
 from ...data.raw import DocumentPer, Part, input_digest, plan_input, read_texts
 from ...model.devices import use_gpu
 from ...outputs import check_not_locked, locked
+from ...progress import Progress
 from ...runtime.annotation.redaction import check_labels
 from ...runtime.errors import InputError
 from ...teachers import LanguageModel, LanguageModelOptions, find_teacher
@@ -129,7 +128,7 @@ def run_job(
         document_per=document_per,
     )
     if not any(part.records or part.faults for part in parts):
-        raise InputError(f"{source}: it holds no record.")
+        raise InputError(f"{source}: it holds no text.")
     options = {**options, "text-key": job.text_key, "part-size": part_size}
 
     with locked(folder.path):
@@ -176,14 +175,26 @@ def _begun_with_another(job: Job, what: str) -> InputError:
 
 
 def _finish(job: Job, parts: list[Part], workers: int, scheduler: str | None) -> list[Outcome]:
-    outcomes = []
-    with tqdm(total=sum(part.records for part in parts), unit=" records", disable=None) as progress:
+    outcomes, counted = [], [0] * len(parts)
+    with Progress("Annotating", sum(part.records for part in parts), "texts") as progress:
+
+        def count(index: int, done: int) -> None:
+            # A worker's last report may arrive after its result.
+            if done >= counted[index]:
+                progress.advance(done - counted[index])
+                counted[index] = done
+
+        finish = partial(finish_part, job)
         try:
             for outcome in run_tasks(
-                partial(finish_part, job), parts, workers=workers, scheduler=scheduler
+                finish, parts, workers=workers, scheduler=scheduler, on_progress=count
             ):
                 outcomes.append(outcome)
-                progress.update(parts[outcome.part].records)
+                records = parts[outcome.part].records
+                if outcome.written:
+                    count(outcome.part, records)
+                else:
+                    progress.skip(records)
         except OSError as error:
             raise InputError(
                 f"{error.filename or job.path}: {error.strerror or error}. The finished parts are "

@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
 from pathlib import Path
+from time import monotonic
 from typing import Any, NamedTuple
 
 from ...atomic import atomic_output
@@ -17,6 +18,9 @@ from .stream_runner import StreamRunner
 
 # A Dask worker may have several threads, and a memory zone is for one.
 _ONE_PART_AT_A_TIME = threading.Lock()
+_PROGRESS_SECONDS = 0.2
+# It gets a part's index, and how many of its records are done.
+OnProgress = Callable[[int, int], None]
 
 
 class Job(NamedTuple):
@@ -38,7 +42,7 @@ class Outcome(NamedTuple):
     written: bool  # False if it was kept from an earlier run
 
 
-def finish_part(job: Job, part: Part) -> Outcome:
+def finish_part(job: Job, part: Part, on_progress: OnProgress = lambda *_: None) -> Outcome:
     """Keep the part if it is whole and its failed records fail again. Otherwise write it."""
     use_gpu(job.gpu_id)  # For each task: Thinc keeps its device in a ContextVar.
     with _ONE_PART_AT_A_TIME:
@@ -46,7 +50,7 @@ def finish_part(job: Job, part: Part) -> Outcome:
         if failures is None:
             job.folder.check_part_replaceable(part, force=job.force)
         if failures is None or (failures and _any_recovers(job, part, failures)):
-            return Outcome(part.index, len(_write(job, part)), written=True)
+            return Outcome(part.index, len(_write(job, part, on_progress)), written=True)
         return Outcome(part.index, len(failures), written=False)
 
 
@@ -55,11 +59,11 @@ def load_once(model: Teacher) -> StreamRunner[Any]:
     return StreamRunner(model.load())
 
 
-def _write(job: Job, part: Part) -> list[Failure]:
+def _write(job: Job, part: Part, on_progress: OnProgress) -> list[Failure]:
     failures: list[Failure] = []
 
     def pieces() -> Iterator[Any]:
-        for result in _annotate(job, _read(job, part)):
+        for result in _annotate(job, _with_progress(_read(job, part), part, on_progress)):
             if isinstance(result, Failure):
                 failures.append(result)
             else:
@@ -71,6 +75,18 @@ def _write(job: Job, part: Part) -> list[Failure]:
         failures.sort(key=lambda failure: (files[failure.file], failure.line))
         job.folder.write_receipt(part, draft, failures)
     return failures
+
+
+def _with_progress(
+    items: Iterable[Record | Failure], part: Part, on_progress: OnProgress
+) -> Iterator[Record | Failure]:
+    """A batch is read at once and then annotated, so a pause means that all before it is done."""
+    reported = float("-inf")
+    for done, item in enumerate(items):
+        if monotonic() - reported > _PROGRESS_SECONDS:
+            on_progress(part.index, done)
+            reported = monotonic()
+        yield item
 
 
 def _any_recovers(job: Job, part: Part, failures: list[Failure]) -> bool:

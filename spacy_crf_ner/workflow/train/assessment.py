@@ -10,6 +10,7 @@ from ...evaluation.page import render_report
 from ...evaluation.performance import as_json, performance
 from ...pipeline.loading import find_recogniser
 from ...teachers.failures import mask_unlabelled
+from ..calibration import describe
 from . import held_out
 from .gold import Text, count_tokens
 from .held_out import HeldOutModel
@@ -17,6 +18,12 @@ from .leakage import without_near_duplicates
 from .models import Models
 from .run_log import RunLog
 from .splits import SMALL_TOKENS, Split, Splits
+
+_CALIBRATION_SOURCES = {
+    "dev": "in the dev data",
+    "teacher-labelled": "in text that the teacher labelled",
+    "out-of-fold": "from cross-validation",
+}
 
 
 def assess(models: Models, splits: Splits, log: RunLog) -> tuple[dict[str, Any], str | None]:
@@ -84,12 +91,14 @@ def _calibrate(models: Models, splits: Splits, log: RunLog) -> dict[str, Any] | 
     # A refitted model has seen the dev split, so it takes the temperature of one that has not.
     unseen_by = models.final if splits.dev_is_given else models.held_out
     if (fit := held_out.fit_on_held_out(unseen_by, dev, models.folds)) is None:
-        log.caveat("Not calibrated: too few entities are found in fully labelled held-out text.")
+        log.caveat(
+            "The confidence is not calibrated, since the model finds too few entities in fully "
+            "labelled held-out text. For that, give annotated data as `dev=...`."
+        )
         return None
     for nlp in (models.final, models.held_out):
         find_recogniser(nlp).decoder.temperature = fit.temperature
-    how = "fitted on" if fit.improved else "kept, since the fit was no better on"
-    log(f"Temperature {fit.temperature}, {how} {fit.entities:,} {source} entities")
+    log(describe(fit, _CALIBRATION_SOURCES[source]))
     return {"split": source, "temperature": fit.temperature}
 
 

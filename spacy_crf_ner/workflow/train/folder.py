@@ -42,14 +42,18 @@ class Folder:
             raise InputError(f"{self.path}: it holds a run of `train`. Give another OUT.")
         self._protect_inputs(results)
         if self.path.is_file():
-            raise InputError(f"{self.path}: OUT is a folder, and this is a file.")
+            raise InputError(
+                f"{self.path}: this is a file, but OUT must be a folder. Check the order of the "
+                "arguments: the output comes last."
+            )
         check_entries_replaceable(self.path, [path.name for path in results], force=True)
         check_replaceable(self.steps.path, force=True)
         if self._settings.force:
             return
         if self.steps.path.is_dir() and self.scores.exists():
             raise InputError(
-                f"{self.path}: it holds a finished run. Pass `force=True` to replace it."
+                f"{self.path}: it holds a finished run. Give another OUT, or pass `force=True` to "
+                "replace it."
             )
         if not self.steps.path.is_dir():
             check_entries_replaceable(self.path, [path.name for path in results], force=False)

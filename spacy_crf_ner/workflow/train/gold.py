@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from ...data.annotated import read_annotated
+from ...data.annotated import LABEL_FIRST, read_annotated
 from ...evaluation.data_check import check_data
 from ...runtime.annotation.entities import entities_of
 from ...runtime.errors import InputError
@@ -40,7 +40,10 @@ def read_gold(settings: Settings, nlp: Language, spans_key: str | None, log: Run
         if counts.lacks_outside and texts is gold.data and settings.split_gold:
             raise no_outside_error(path, counts)
         if counts.lacks_outside:
-            log.caveat(f"{path} marks almost no word as O, so it cannot show a false entity.")
+            log.caveat(
+                f"{path} marks almost no word as outside an entity (O), so the score cannot "
+                "count entities that the model finds wrongly."
+            )
     if gold.data:
         docs = [text.doc for text in gold.data]
         places = [text.place for text in gold.data]
@@ -70,7 +73,7 @@ def _read(path: Path, nlp: Language, spans_key: str | None, log: RunLog) -> list
     for line in data.notes:
         log(line)
     if not entities:
-        raise InputError(f"{path}: it holds no entity to learn from or to score on.")
+        raise InputError(f"{path}: it holds no entity to learn from or to score on. {LABEL_FIRST}")
     # The advice names a setting, which a reader of the report does not have.
     log.caveats += [caveat.replace(_USE_SPANS, "").strip() for caveat in data.caveats]
     return texts

@@ -6,12 +6,13 @@ from itertools import chain
 from typing import NamedTuple
 
 from spacy.language import Language
-from spacy.tokens import Span
+from spacy.tokens import Doc, Span
 
 from ...evaluation.analysis import Sample, was_entity_in
 from ...evaluation.label_errors import LabelError, rank_label_errors
 from ...pipeline.inference import annotate_examples, predict_examples
 from ...pipeline.loading import find_recogniser
+from ...progress import track
 from ...runtime.errors import InputError
 from ...training.calibration import Calibration, fit_temperature
 from .gold import Text
@@ -35,7 +36,7 @@ def fit_on_held_out(
     """
     recogniser = find_recogniser(nlp)
     predictions = [
-        list(predict_examples(model, (text.doc for text in split.scored))) for model, split in folds
+        list(predict_examples(model, _docs(split.scored, "Calibrating"))) for model, split in folds
     ]
     for index, (model, _) in enumerate(folds):
         others = chain(*predictions[:index], *predictions[index + 1 :])
@@ -44,7 +45,7 @@ def fit_on_held_out(
             find_recogniser(model).decoder.temperature = fit.temperature
     try:
         if dev:
-            on_dev = predict_examples(nlp, (text.doc for text in dev))
+            on_dev = predict_examples(nlp, _docs(dev, "Calibrating"))
             fit = fit_temperature(on_dev, recogniser.decoder.temperature, recogniser.spans_key)
         else:
             fit = fit_temperature(chain(*predictions), 1.0, recogniser.spans_key)
@@ -58,7 +59,7 @@ def pooled_sample(
 ) -> Sample:
     examples, texts = [], []
     for nlp, split in models:
-        examples += annotate_examples(nlp, (text.doc for text in split.scored))
+        examples += annotate_examples(nlp, _docs(split.scored, "Scoring"))
         texts += split.scored
     groups, places = [text.group for text in texts], [text.place for text in texts]
     return Sample(examples, spans_key, groups, places, trained_share)
@@ -78,6 +79,10 @@ def likely_label_errors(folds: Sequence[HeldOutModel]) -> list[tuple[str, LabelE
     label_errors = [
         (split.scored[error.doc].place, error)
         for nlp, split in folds
-        for error in rank_label_errors(nlp, (text.doc for text in split.scored))
+        for error in rank_label_errors(nlp, _docs(split.scored, "Looking for label errors"))
     ]
     return sorted(label_errors, key=lambda pair: pair[1].probability)
+
+
+def _docs(texts: Sequence[Text], title: str) -> Iterable[Doc]:
+    return (text.doc for text in track(texts, title, "documents"))

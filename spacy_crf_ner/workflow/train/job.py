@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import loky
-from spacy.language import Language
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from spacy.util import load_config, registry
@@ -25,7 +24,7 @@ from ..saving import save_pipeline
 from ..workers import run_tasks
 from .folder import docbin_bytes, training_bytes, with_paths
 from .gold import Text
-from .progress import Progress
+from .progress import EncodingProgress, TrainingProgress
 from .steps import Steps
 
 _LOGGER = "spacy_crf_ner.progress"
@@ -58,11 +57,11 @@ def run_jobs(
     """Train the steps that have no model yet, by default on every core."""
     waiting = [step for step in steps if not (step / "model").exists()]
     if len(waiting) < len(steps):
-        log(f"{len(steps) - len(waiting)} of {len(steps)} models are kept from an earlier run.")
+        log(f"Models reused from an earlier run: {len(steps) - len(waiting)} of {len(steps)}")
     workers = 1 if gpu_id >= 0 else workers or loky.cpu_count()
-    with Progress(waiting, workers, log) as progress:
+    with TrainingProgress(waiting, workers) as progress:
         job = partial(run_job, gpu_id=gpu_id)
-        list(run_tasks(job, waiting, workers=workers, on_progress=progress.update))
+        list(run_tasks(job, waiting, workers=workers, on_progress=progress.update_model))
 
 
 def run_job(step: Path, gpu_id: int, on_progress: Callable[[Path, float], None]) -> None:
@@ -72,15 +71,20 @@ def run_job(step: Path, gpu_id: int, on_progress: Callable[[Path, float], None])
         nlp = init_nlp(_with_step_files(config, step), use_gpu=gpu_id)
     except (ValueError, OSError, ImportError) as error:
         raise InputError(f"cannot set up the model: {str(error).strip()}") from None
-    updates = count(1)
+    updates, encoding = count(1), EncodingProgress(nlp, step / "train.spacy")
 
-    def progress_logger(nlp: Language, *_: Any) -> tuple[Callable[..., None], Callable[[], None]]:
-        total = nlp.config["training"]["max_steps"] + 1
-        return lambda _: on_progress(step, next(updates) / total), lambda: None
+    def after_update(_: object) -> None:
+        share = next(updates) / (nlp.config["training"]["max_steps"] + 1)
+        if not encoding.is_under_way():
+            on_progress(step, share)
+
+    def progress_logger(*_: Any) -> tuple[Callable[..., None], Callable[[], None]]:
+        return after_update, lambda: None
 
     registry.loggers.register(_LOGGER, func=lambda: progress_logger)
     nlp.config["training"]["logger"] = {"@loggers": _LOGGER}
-    train(nlp, use_gpu=gpu_id, stdout=io.StringIO())
+    with encoding:
+        train(nlp, use_gpu=gpu_id, stdout=io.StringIO())
     nlp.config["training"]["logger"] = config["training"]["logger"]
     nlp.config["initialize"]["components"] = config["initialize"]["components"]
     del nlp.meta["performance"]

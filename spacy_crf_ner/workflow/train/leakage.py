@@ -37,8 +37,8 @@ def flag_near_duplicates(
     found = f"{len(similar):,} of {len(texts):,} {name} documents have near-duplicates in the "
     if count_entities(without_near_duplicates(flagged), spans_key) < MIN_ENTITIES:
         log.caveat(
-            f"{found}training data, and the rest are too few to use alone. Text of another form "
-            "will score lower."
+            f"{found}training data, and the rest are too few to use alone. Expect a lower score on "
+            "text that is less like the training data."
         )
         return texts
     log.caveat(f"{found}training data. They take no part in the score or the calibration.")

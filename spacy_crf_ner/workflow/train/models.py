@@ -52,7 +52,8 @@ def train_on_gold(
     final = prepare(splits.final) if splits.refits else held_out
     group_jobs = [[prepare(split.train) for split in group] for group in groups]
     jobs = list(dict.fromkeys([final, held_out, *chain(*group_jobs)]))
-    log.begin(f"Training {len(jobs)} models" if len(jobs) > 1 else "Training")
+    others = f", and {len(jobs) - 1} more to measure the score" if len(jobs) > 1 else ""
+    log.begin(f"Training the model{others}")
     # One process encodes each text once for all the models, on every core.
     workers = 1 if has_frozen_encoder(config) else settings.workers
     run_jobs(jobs, workers=workers, gpu_id=settings.gpu_id, log=log)
@@ -72,13 +73,16 @@ def train_on_gold(
 def train_students(
     splits: Splits, distiller: Distiller, settings: Settings, spans_key: str | None, log: RunLog
 ) -> Models:
-    log.begin("Distilling")
+    log.begin("Labelling the raw text with the teacher, and training a fast student on it")
     train = partial(distiller.train_student, spans_key=spans_key, log=log)
     scored = splits.scored[0].scored
     distiller.prepare(splits, spans_key, log)
     held_out = final = train(splits.train, dev=splits.dev, test=splits.test, scored=scored)
     if splits.refits:
-        log(f"Training on, for the final model, with all {len(splits.final):,} documents")
+        log(
+            f"That student gives the score. The final one continues from it, with all "
+            f"{len(splits.final):,} documents."
+        )
         final = train(
             splits.final,
             dev=splits.dev if splits.dev_is_given else [],
@@ -92,7 +96,7 @@ def train_students(
     if judges and (others := sorted(final.teacher_labels - annotated)):
         mask_other_labels(judges, annotated)
         log.caveat(
-            f"Not scored, since only the teacher has them: {', '.join(others)}. "
+            f"These labels are not scored, since only the teacher has them: {', '.join(others)}. "
             "`spacy crf-ner distil` can rename or drop a teacher's labels."
         )
 

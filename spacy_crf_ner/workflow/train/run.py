@@ -16,6 +16,7 @@ from ...outputs import locked, output_entries, remove_written
 from ...runtime.errors import InputError
 from ...teachers import LanguageModelOptions
 from ...teachers.language_model import find_language_model
+from ...wording import counted
 from ..encoders import choose_encoder, has_frozen_encoder, prepare_encoder
 from ..export import check_name, export
 from ..plan import with_steps
@@ -41,7 +42,7 @@ class Training(NamedTuple):
     wheel: Path | None  # None for a model that a wheel cannot hold
     package: str  # the name that the wheel loads by
     scores: dict[str, Any]  # as in scores.json
-    teacher: Path | None  # the pipeline that taught the model, if the run trained it
+    teacher: Path | None  # the model's teacher, if the run trained it
 
 
 def train(
@@ -126,24 +127,26 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
     config = make_config(settings.spans_key)
     spans_key = config["components"].get("crf_spans", {}).get("spans_key")
 
-    log.begin("Reading and checking")
+    log.begin("Reading and checking the data")
     distiller = settings.teacher and Distiller(settings, settings.teacher, folder)
     if distiller and not spans_key and (spans_key := distiller.teacher_spans_key()):
         config = make_config(spans_key)
     gold = read_gold(settings, blank_pipeline(settings.lang), spans_key, log)
 
-    log.begin("Splitting")
+    log.begin("Splitting the data")
     splits = make_splits(gold, settings, spans_key, log)
     tokens = count_tokens(splits.train)
     if settings.head_start and tokens <= _HEAD_START_TOKENS:
         config = preset_config(settings.lang, "en_crf_web")
-        log('Training starts from en_crf_web. For a smaller model, pass `preset="default"`.')
+        log("Training will start from the ready-made pipeline en_crf_web.")
+        log('To train a smaller model from scratch instead, pass `preset="default"`.')
     fold_tokens = tokens if splits.folds and tokens <= SMALL_TOKENS else None
     config = with_steps(config, settings.steps, fold_tokens)
-    calibrating = f", {len(splits.dev):,} dev documents calibrate it" if splits.dev else ""
     if splits.final:
-        log(f"The model learns from {len(splits.final):,} annotated documents{calibrating}.")
-    log(f"The score will be from {splits.describe_score()}.")
+        log(f"The model will learn from {counted(len(splits.final), 'annotated document')}.")
+    if splits.dev:
+        log(f"Its confidence will be calibrated on {counted(len(splits.dev), 'dev document')}.")
+    log(f"The score will come from {splits.describe_score()}.")
     if distiller and distiller.may_know_the_gold and splits.held_out:
         log.caveat("If the teacher was made from these documents, the score is too high.")
     prepare_encoder(config, log)
@@ -161,7 +164,7 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
             probe = probe_pipeline(models.final, distiller.raw_text.sample, settings.lang)
             scores["tokens_per_second"] = probe.tokens_a_second
 
-        log.begin("Saving and exporting")
+        log.begin("Saving the results")
         scores["saved_teacher"], old_teacher = bool(folder.teacher), folder.obsolete_teacher()
         models.final.meta["name"] = name
         with output_entries(folder.path, force=settings.force, last=folder.scores.name) as staging:
@@ -198,7 +201,7 @@ def _save(
         if not has_frozen_encoder(nlp.config):  # No wheel can hold it, as the docs and advice say.
             wheel = folder.path / export(model, staging, name=nlp.meta["name"]).name
     except InputError as error:
-        log(f"No wheel. {error}".replace(str(model), str(folder.model)))
+        log(f"No wheel was written. {error}".replace(str(model), str(folder.model)))
     scores["wheel"] = wheel and wheel.name
     for path, content in ((folder.report, page), (folder.scores, json.dumps(scores, indent=2))):
         if content:

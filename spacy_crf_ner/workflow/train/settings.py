@@ -71,7 +71,7 @@ class Settings:
             check_workers(self.teacher.workers, self.gpu_id, self.teacher.scheduler)
             if self.folds or self.curve:
                 raise InputError(
-                    "`folds=...` and `curve=True` would distil several times. Leave them out."
+                    "`folds=...` and `curve=True` cannot be used with `text=...`. Leave them out."
                 )
 
     @property

@@ -172,7 +172,7 @@ def _cut_if_few(texts: list[Text], log: RunLog) -> list[Text]:
     if len(cut) > len(texts):
         log.caveat(
             f"The documents are too few to split, so they are cut into {len(cut)} passages. "
-            "Those share their names, and a new document will score lower."
+            "Passages of one document share names, so expect a lower score on new documents."
         )
     return cut
 

@@ -114,7 +114,7 @@ def test_train_prompts_once_for_both_students_with_no_scored_example(run, server
     toy.save("gold.spacy", [*toy.MARKED[16::2], *faulty])
     output = run("train", "--steps", 1, labels=())
     assert "own score leaves out" in output
-    assert "Training on, for the final model" in output
+    assert "The final one continues from it" in output
     assert announced(output) == len(server.requests) == len(set(server.texts))
     examples = {
         json.loads(turn["content"])["text"] for turn in server.requests[0].body["messages"][1:-1:2]

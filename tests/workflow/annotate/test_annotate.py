@@ -73,7 +73,7 @@ def test_a_folder_comes_out_in_order_in_parts_from_spawned_workers(cli, model_pa
     Path("in/picture.png").write_bytes(b"")
     options = "--part-size 10 --document-per line --workers 2"
     output = cli("annotate", model_path, "in", "in/out", *options.split())
-    assert "34 records in 4 parts" in output
+    assert "34 texts. The results are in 4 files" in output
     assert "picture.png" in output
     assert [record["id"] for record in read("in/out")] == [*range(32), "d.txt:1", "d.txt:3"]
     assert len(read("in/out", "part-00002.jsonl")) == 10
@@ -112,7 +112,7 @@ def test_bad_records_are_listed_and_the_rest_go_on(cli, nlp):
     Path("in/a.jsonl").write_bytes(jsonl(2) + b"\n".join(bad) + b"\n" + jsonl(2, first=2))
     Path("in/b.jsonl.gz").write_bytes(gzip.compress(jsonl(3, first=4))[:-8])
     for _ in ("first", "resumed"):
-        assert "7 records in 1 parts" in cli("annotate", "model", "in", "out", status=3)
+        assert "Annotated 7 texts" in cli("annotate", "model", "in", "out", status=3)
     assert [record["id"] for record in read("out")] == list(range(7))
     failures = read("out", "failures.jsonl")
     places = [(failure["file"], failure["line"]) for failure in failures]
@@ -146,7 +146,7 @@ def test_a_full_disk_spoils_nothing(cli, model_path, monkeypatch):
         patch.setattr(os, "fsync", sync_until_full)
         assert "No space left on device" in cli(*command, status=1)
     assert [path.name for path in Path("out").glob("*part*")] == ["part-00000.jsonl"]
-    assert "(2 written now)" in cli(*command)
+    assert "written now: 2 of 3" in cli(*command)
     assert [record["id"] for record in read("out")] == list(range(30))
 
 
@@ -162,7 +162,7 @@ def test_killed_and_run_again_it_does_only_the_missing_parts(cli, model_path):
             run.kill()
     kept = {path: path.stat().st_ino for path in Path("out").glob("part-*")}
     assert 3 <= len(kept) < 40
-    assert f"({40 - len(kept)} written now)" in cli(*command)
+    assert f"written now: {40 - len(kept)} of 40" in cli(*command)
     assert {path: path.stat().st_ino for path in kept} == kept
     assert [record["id"] for record in read("out")] == list(range(20_000))
     assert not list(Path("out").rglob("*.tmp"))
@@ -206,9 +206,9 @@ def test_on_dask_with_a_worker_killed_midway(cli, model_path, monkeypatch):
 
 def test_a_run_that_could_find_nothing_says_so(cli, model_path):
     Path("empty.txt").write_text("\n")
-    assert "holds no record" in cli("annotate", model_path, "empty.txt", "out", status=1)
+    assert "holds no text" in cli("annotate", model_path, "empty.txt", "out", status=1)
     gold = toy.save("gold.spacy", toy.MARKED)
-    assert "not a .spacy file" in cli("annotate", model_path, gold, "out", status=1)
+    assert "this is annotated data" in cli("annotate", model_path, gold, "out", status=1)
     spacy.blank("en").to_disk("blank")
     Path("one.txt").write_text("Ada")
     with pytest.warns(UserWarning, match="sets doc.ents"):

@@ -1,5 +1,6 @@
 import json
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -26,7 +27,7 @@ def test_a_damaged_part_is_written_again_with_force(cli, command, suffix):
     whole = part.read_bytes()
     part.write_bytes(whole[:-1])
     assert "is damaged, or was edited" in cli(*command, "--format", suffix, status=1)
-    assert "9 records in 3 parts (1 written now)" in cli(*command, "--format", suffix, "--force")
+    assert "written now: 1 of 3" in cli(*command, "--format", suffix, "--force")
     assert part.read_bytes() == whole
 
 
@@ -35,8 +36,8 @@ def test_one_changed_label_or_a_damaged_receipt_is_noticed(cli, command):
     part = Path("out/part-00000.jsonl")
     part.write_bytes(part.read_bytes().replace(b"PER", b"LOC", 1))
     Path("out/.state/receipt-00002.json").write_text("")
-    assert "(2 written now)" in cli(*command, "--force")
-    assert "(0 written now)" in cli(*command)
+    assert "written now: 2 of 3" in cli(*command, "--force")
+    assert "written now: 0 of 3" in cli(*command)
 
 
 def test_files_that_a_desktop_leaves_are_ignored(cli, nlp):
@@ -47,7 +48,7 @@ def test_files_that_a_desktop_leaves_are_ignored(cli, nlp):
     for folder in ("model", "model/vocab", "in", "out", "out/.state"):
         for name in (".DS_Store", "._a.txt", "._part-00000.jsonl", "Thumbs.db", "desktop.ini"):
             Path(folder, name).write_bytes(b"\0\5")
-    assert cli("annotate", "model", "in", "out").endswith("(0 written now), 0 failed\n")
+    assert cli("annotate", "model", "in", "out").endswith("written now: 0 of 1\n")
     assert "not read" not in cli("annotate", "model", "in", "out")
 
 
@@ -74,10 +75,10 @@ def fragile(cli, nlp):
 
 def test_failed_records_are_tried_again(cli, fragile):
     FAULTS.update(huge=MemoryError(), bad=ValueError("never"))
-    assert "4 records in 2 parts (2 written now), 2 failed" in cli(*fragile, status=3)
+    assert re.search("Annotated 4 texts.*\n2 texts failed.*MemoryError", cli(*fragile, status=3))
     del FAULTS["huge"]
     SEEN.clear()
-    assert "5 records in 2 parts (1 written now), 1 failed" in cli(*fragile, status=3)
+    assert re.search("5 texts.*\n.*written now: 1 of 2\n1 text failed", cli(*fragile, status=3))
     assert texts("out") == ["a", "huge", "b", "c", "d"]
     assert "bad" in SEEN
     assert "c" not in SEEN  # A record that is bad for good does not cost its part again.
@@ -92,4 +93,4 @@ def test_a_broken_machine_stops_the_run_and_blames_no_record(cli, fragile):
     assert "UnpicklingError: pickle data was truncated" in cli(*fragile, status=1)
     assert not list(Path("out").glob("[!.]*"))
     FAULTS.clear()
-    assert "6 records in 2 parts (2 written now), 0 failed" in cli(*fragile)
+    assert re.fullmatch("Annotated 6 texts. The results are in 2 files.*\n", cli(*fragile))

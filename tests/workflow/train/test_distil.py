@@ -87,11 +87,11 @@ def test_the_student_matches_its_teacher_on_dev_texts_that_it_never_saw(run, mod
         ],
     )
     output = run(model_path, "--dev", "dev.spacy", text="raw.txt.gz", steps=50)
-    assert "held-out data: 10\n" in output
+    assert "held-out text: 10\n" in output
     assert re.search(r"Dev F1 +90.0 +90.0", output)
     assert re.search(r"Tokens a second +[1-9][\d,]+ +[1-9][\d,]+", output)
     pipe = spacy.load("out/model").get_pipe("crf_ner")
-    assert f"Temperature {pipe.decoder.temperature}, fitted on 20 dev entities" in output
+    assert f"on 20 entities in the dev data (temperature {pipe.decoder.temperature})" in output
     assert pipe.decoder.temperature > 1
     assert "F1 90.00 (dev)" in page_text(Path("out/report.html"))
     assert "on the dev split" in wheel_metadata(next(Path("out").glob("en_out-*.whl")))
@@ -99,11 +99,12 @@ def test_the_student_matches_its_teacher_on_dev_texts_that_it_never_saw(run, mod
 
 def test_with_no_dev_it_reports_agreement_and_maps_and_drops_labels(run):
     output = run("service", "--map", "PERSON=PER", "--drop", "X", steps=50)
-    assert re.search(r"Agreement with the teacher: F1 +100.0", output)
+    assert re.search(
+        r"F1 100.0 .*\n  Measured on 6 entities, from agreement .* not accuracy", output
+    )
     assert "Dev" not in output
-    assert "stand in for dev data: 3\n" in output
-    assert "held-out data: 3\n" in output
-    assert "is not accuracy, with 6 entities" in output
+    assert "there is no dev data: 3\n" in output
+    assert "held-out text: 3\n" in output
     assert "which is not accuracy" in page_text(Path("out/report.html"))
     assert "which is not accuracy" in wheel_metadata(next(Path("out").glob("*.whl")))
     assert entities("In Oslo , nobody knew Chloe well .") == [("Oslo", "LOC"), ("Chloe", "PER")]
@@ -115,7 +116,7 @@ def test_each_side_teaches_the_labels_that_the_other_lacks(run):
     gold, dev = toy.save("gold.spacy", people[::3]), toy.save("dev.spacy", people[1::9])
     options = "--drop", "PERSON", "--drop", "X", "--train", gold, "--dev", dev
     output = run("service", *options, steps=100)
-    assert "Only the teacher has LOC, and only the gold has PER" in output
+    assert "Only the teacher has LOC, and only the annotated data has PER" in output
     assert re.search(r"Dev F1 +0.0 +100.0", output)
     nlp = spacy.load("out/model")
     for example in toy.examples(nlp):
@@ -128,11 +129,11 @@ def test_a_term_list_teaches_names_that_it_lacks(run):
     Path("raw.txt").write_text("\n".join(f.format(name) for f in frames for name in names))
     Path("terms.csv").write_text("".join(f"{name},LOC\n" for name in names[::3]))
     output = run("terms.csv", "--coverage", 0.3, steps=60)
-    assert "Not calibrated" in output
+    assert "not calibrated" in output
     nlp = spacy.load("out/model")
     right = [toy.entities(nlp(frames[0].format(name))) == [(name, "LOC")] for name in names[1::3]]
     assert sum(right) >= 18
-    assert "taken to find 50%" in run("terms.csv", "--force")
+    assert "assumed to find 50%" in run("terms.csv", "--force")
     assert spacy.load("out/model").get_pipe("crf_ner").coverage == pytest.approx(0.5)
 
 
@@ -207,7 +208,7 @@ def test_the_student_writes_the_group_of_any_teacher(run, factory, key):
     teacher.to_disk("teacher")
     Path("raw.txt").write_text("\n".join(toy.TEXTS[:3]))
     # The one text that is held out has an entity only for the service.
-    scored = "There is no score" if factory == "spancat" else "Agreement with the teacher"
+    scored = "There is no score" if factory == "spancat" else "agreement with the teacher"
     assert scored in run("teacher")
     pipe = spacy.load("out/model").get_pipe("crf_spans")
     assert (pipe.spans_key, pipe.labels) == (key, ("A", "B"))
@@ -241,7 +242,7 @@ def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
     Path("raw.txt").write_text("\n".join(["boom", *toy.TEXTS]))
     output = run("service", status=3)
     (failures,) = map(Path, re.findall(r"\S+failures.jsonl", output))
-    assert str(failures) in output.partition("Training for")[0]
+    assert str(failures) in output.partition("Training the student for")[0]
     assert json.loads(failures.read_text())["line"] == 1
     assert spacy.load("out/model").get_pipe("crf_ner").labels == ("LOC", "PERSON", "X")
 
@@ -258,7 +259,7 @@ def test_texts_that_fail_are_listed_and_the_student_is_still_made(run):
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --map LOC=O", "pass it as --drop"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --drop LOC", "leaves none"),
         ("t.csv", "Lyon,LOC", "t.csv raw.txt out --coverage 60", "below 1"),
-        ("t.csv", "Lyon,LOC", "t.csv raw.txt out --preset spans", "cannot learn from positives"),
+        ("t.csv", "Lyon,LOC", "t.csv raw.txt out --preset spans", "marks only some"),
         ("a", "", "service raw.txt out --spans-key a --coverage .5", "takes no --coverage"),
         ("g.spacy", "", "service raw.txt out --train g.spacy", "g.spacy: damaged"),
         ("out/model/mine", "", "service raw.txt out", "pass --force"),
@@ -288,9 +289,9 @@ def test_it_warns_of_gold_with_no_outside_and_of_a_student_that_finds_nothing(ru
     doc.set_ents([Span(doc, 0, 1, "OTHER")], default="missing")
     DocBin(docs=[doc]).to_disk("marked.spacy")
     output = run("service", "--dev", "marked.spacy")
-    assert "marked.spacy marks almost no word as O" in output
+    assert "marked.spacy marks almost no word as outside" in output
     assert "the student finds none of the entities" in output
-    assert "no word as O" not in run("service", "--dev", "dev.spacy", "--force")
+    assert "no word as outside" not in run("service", "--dev", "dev.spacy", "--force")
 
 
 def test_it_stops_if_there_is_nothing_to_learn(run):

@@ -106,7 +106,9 @@ def test_raw_text_needs_no_teacher_and_the_scored_pair_never_sees_the_test_text(
         found = [[[e.start_char, e.end_char, e.label_] for e in doc.ents] for doc in docs]
         assert score == pytest.approx(f1(found, test)) != 0
     assert any("1 raw texts cannot be read" in caveat for caveat in result.scores["caveats"])
-    stages = [line.split()[0] for line in lines if re.search("will take|Training the", line)]
+    stages = [
+        line.split()[0] for line in lines if re.search("will take|Training the teacher", line)
+    ]
     assert stages == ["This", "Training", "Training"]
     assert result.wheel.exists()
     for folder in (out / "teacher", out / "model"):
@@ -125,7 +127,7 @@ def test_distil_trains_a_plain_encoder_on_the_gold(cli):
     assert "Give annotated data" in cli(*arguments, status=1)
     data = write(Path("data.jsonl"), RECORDS[::3])
     printed = cli(*arguments, "--train", data, "--steps", 15, "--raw-words", 100)
-    assert re.search(r"label 10\d of the \d+ raw words", printed)
+    assert re.search(r"most useful 10\d of the \d+ words", printed)
     assert spacy.load("out/teacher")(toy.TEXTS[1]).ents
 
 

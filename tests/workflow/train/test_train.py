@@ -279,7 +279,9 @@ def test_a_test_file_gives_the_headline_and_is_kept_out_of_training(cli, records
     for said in (output, " ".join(scores["caveats"]), page_text(Path("out/report.html"))):
         assert "10 training documents are in the test data too" in said
         assert "test documents have near-duplicates in the training data" in said
-    assert re.search(rf"F1 {100 * score:.1f} \(95% interval .*\n  from 10 test documents", output)
+    assert re.search(
+        rf"F1 {100 * score:.1f} \(95% interval .*\n  Measured .* 10 test documents", output
+    )
     kept_out = {one["text"].lower() for one in [*test, *files["dev"]]}
     for path in Path("out").rglob("train.spacy"):
         assert not kept_out.intersection(map(str.lower, texts_of(path)))
@@ -311,7 +313,7 @@ def test_a_model_that_finds_nothing_is_not_calibrated_or_praised(cli, records, m
     data = write(Path("data.jsonl"), records[3:9])
     output = cli(*f"train {data} out -l en --steps 20 --folds 2 --workers 1".split())
     assert "got nothing right" in output
-    assert "Ship it" not in output
+    assert "Wheel:" not in output
     assert srsly.read_json("out/scores.json")["calibration"] is None
 
 
@@ -437,7 +439,7 @@ def test_near_duplicates_of_training_texts_are_kept_out_of_the_score(cli, record
     assert scores["ents_f"] == pytest.approx(f1(found[: len(others)], others))
     assert scores["with_near_duplicates"]["f"] == pytest.approx(f1(found, test))
     assert (scores["ents_gold"], scores["with_near_duplicates"]["gold"]) == (32, 36)
-    assert f"with the near-duplicates of training texts, F1 {100 * f1(found, test):.1f}" in output
+    assert f"near-duplicates of training texts, F1 is {100 * f1(found, test):.1f}" in output
     assert len(texts_of(Path("out/corpus/test.spacy"))) == len(test)
 
 

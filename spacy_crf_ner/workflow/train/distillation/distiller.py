@@ -8,7 +8,7 @@ from typing import NamedTuple
 from spacy.tokens import Doc
 
 from ....data import read_docs
-from ....data.raw import read_texts
+from ....data.raw import describe_other_files, read_texts
 from ....data.readers.spacy_docs import holds_only_docs
 from ....languages import blank_pipeline
 from ....outputs import output_folder
@@ -17,6 +17,7 @@ from ....runtime.errors import InputError
 from ....teachers import encoder_revision, find_teacher
 from ....teachers.failures import mask_unlabelled
 from ....teachers.language_model import find_language_model
+from ....wording import counted
 from ...annotate.run import Summary
 from ...outside_tokens import count_words, no_outside_error
 from ...presets import SPANS_KEY
@@ -151,7 +152,7 @@ class Distiller:
         if self._language_model and (unlabelled := pseudo_labels.count_partly_unlabelled()):
             log.caveat(
                 f"The teacher's replies leave {unlabelled:,} of {summary.records:,} texts wholly "
-                "or partly unlabelled. The student takes those words as unknown."
+                "or partly unlabelled. The student does not learn from those words."
             )
         self._report_pass(summary, found, profile, log)
         teacher_labels = check_labels({*found, *(profile.labels or ())})
@@ -180,16 +181,16 @@ class Distiller:
                 character_doc(vocab, labelled, spans_key) for labelled in pseudo_labels.hold_out()
             ]
             held_out = _as_dev_data(docs, spans_key, teacher_labels, nested)
-            log(f"Passages held out, to stand in for dev data: {len(held_out):,}")
+            log(f"Passages held out of training, since there is no dev data: {len(held_out):,}")
         if not any(passage.entities for passage in pseudo_labels):
             raise InputError(
                 f"{self._setup.text}: no entity is left to learn from, once the texts that are "
-                "in the gold data, or are held out to score the student, are removed. Give more "
-                "text."
+                "in the annotated data, or are held out to score the student, are removed. "
+                "Give more text."
             )
 
         if (step / "model").exists():
-            log("The student is kept from an earlier run.")
+            log("The student is reused from an earlier run.")
         else:
             student.train(
                 pseudo_labels,
@@ -236,21 +237,21 @@ class Distiller:
             if coverage is None and profile.only_terms:
                 coverage = _TERM_LIST_COVERAGE
                 log(
-                    f"The teacher only matches terms, and "
-                    f"is taken to find {coverage:.0%} of the entities."
+                    f"The teacher only matches terms, so it is assumed to find {coverage:.0%} of "
+                    "the entities. The student learns to find others too."
                 )
             return coverage
         if profile.only_terms and not profile.spans_key:
             raise InputError(
-                f"{self._setup.name}: a term list marks only some of the entities, and crf_spans "
-                'cannot learn from positives only. Leave out `preset="spans"` and `spans_key=...`, '
+                f"{self._setup.name}: a term list marks only some of the entities, and a model of "
+                'overlapping spans needs them all. Leave out `preset="spans"` and `spans_key=...`, '
                 "or give a trained teacher."
             )
         if coverage is not None:
-            raise InputError("the student is a crf_spans, which takes no `coverage=...`.")
+            raise InputError("a student of overlapping spans takes no `coverage=...`.")
         if profile.only_terms:
-            log.caveat("The teacher has only rules. What they miss is learned as being no span.")
-        log(f'The student is a crf_spans, and writes doc.spans["{spans_key}"]')
+            log.caveat("The teacher has only rules, so the student learns to miss what they miss.")
+        log(f'The student will find overlapping spans, and put them in doc.spans["{spans_key}"].')
         return None
 
     def _check_outside_tokens(
@@ -269,20 +270,17 @@ class Distiller:
         self, summary: Summary, found: Counter[str], profile: Profile, log: RunLog
     ) -> None:
         counts = ", ".join(f"{label} {count:,}" for label, count in found.most_common())
-        kept = len(summary.parts) - summary.parts_written
-        log(
-            f"The teacher has read {summary.records:,} texts ({kept} of {len(summary.parts)} parts "
-            f"were on disk), and found: {counts or 'nothing'}"
-        )
+        reused = "" if summary.parts_written else " in an earlier run"
+        texts = counted(summary.records, "text")
+        log(f"The teacher labelled {texts}{reused}, and found: {counts or 'nothing'}")
         if summary.failures:
             log.caveat(
-                f"The student learns without {summary.failures:,} texts that the teacher missed. "
+                f"The teacher failed on {counted(summary.failures, 'text')}, which the student "
+                "will not learn from. "
                 f"They are listed in {summary.failures_path}"
             )
-        if others := summary.other_files:
-            log.caveat(
-                f"{len(others):,} files are not raw text, and are not read, such as {others[0]}"
-            )
+        if summary.other_files:
+            log.caveat(describe_other_files(summary.other_files))
         if not set(found).difference(self._setup.drop):
             hint = " With no header, a list's terms come first and its labels second."
             raise InputError(

@@ -9,10 +9,11 @@ from hashlib import sha256
 from pathlib import Path
 
 from ....atomic import atomic_output
-from ....data.raw import Failure, plan_input, read_records
+from ....data.raw import Failure, describe_other_files, plan_input, read_records
 from ....data.text_index import text_key
 from ....languages import blank_pipeline
 from ....model.devices import torch_device
+from ....progress import track
 from ....runtime.errors import InputError
 from ...encoders import prepare_encoder
 from ...plan import with_steps
@@ -29,7 +30,7 @@ from .selection import select_passages
 _CPU_WORDS, _GPU_WORDS = 200_000, 2_000_000
 # Its labels are the cost, but at the preset's 20 epochs the student would take longer still.
 _EPOCHS, _HEAD_START_EPOCHS = 10, 6
-# Small parts, so that the progress bar moves and a kill loses under a minute.
+# Small parts, so that a kill loses under a minute.
 _PART_SIZE = 100
 # For the estimate: the tokens that training reads in a second, on one core of a laptop.
 _TRAINING_SPEED = 7000
@@ -48,19 +49,21 @@ class EncoderTeacher:
         self._config = preset_config(settings.lang, "encoder", encoder=setup.name)
 
     def choose_text(self, splits: Splits, spans_key: str | None, log: RunLog) -> TeacherSetup:
-        """The setup for a pass over the raw text that teaches most. Says how long it will take."""
+        """The setup for a pass over the most useful raw text. Says how long it will take."""
         setup, gpu_id = self._setup, self._settings.gpu_id
         wanted = setup.raw_words or (_GPU_WORDS if gpu_id >= 0 else _CPU_WORDS)
         gold = [text.doc for text in splits.train]
         chosen = select_passages(self._raw_texts(splits, log), gold, spans_key, wanted)
         if not chosen.passages:
             raise InputError(f"{setup.text}: it has no text but that of the annotated data.")
-        line = f"The teacher will label {chosen.words:,} of the {chosen.all_words:,} raw words"
+        words = f"{chosen.words:,} of the {chosen.all_words:,} words of raw text"
         if chosen.words >= wanted:
-            line += ", those that teach most. For more, raise `raw_words=...`."
+            log(f"The teacher will label the most useful {words}.")
+            log("To label more, which takes longer, raise `raw_words=...`.")
+        elif chosen.words < chosen.all_words:
+            log(f"The teacher will label {words}. The rest would add nothing new.")
         else:
-            line += ". The rest repeat them." if chosen.words < chosen.all_words else "."
-        log(line)
+            log(f"The teacher will label all {chosen.words:,} words of raw text.")
         self._log_estimate(chosen.passages, chosen.words + count_tokens(splits.final), log)
 
         lines = "".join(json.dumps({"text": passage}) + "\n" for passage in chosen.passages)
@@ -73,7 +76,7 @@ class EncoderTeacher:
     def train(self, gold: list[Text], spans_key: str | None, log: RunLog) -> Path:
         """Returns the folder of the trained pipeline."""
         settings = self._settings
-        log(f"Training the teacher on {len(gold):,} documents")
+        log(f"Training the teacher on {len(gold):,} annotated documents")
         config = preset_config(settings.lang, "encoder", spans_key, encoder=self._setup.name)
         config = with_steps(config, settings.steps)
         step = prepare_job(self._folder.steps, config, gold, labels=labels_of(gold, spans_key))
@@ -90,7 +93,8 @@ class EncoderTeacher:
             text_key=setup.text_key,
             document_per=setup.document_per,
         )
-        for item in read_records(parts, setup.text_key):
+        items, total = read_records(parts, setup.text_key), sum(part.records for part in parts)
+        for item in track(items, "Choosing text for the teacher", "texts", total):
             if isinstance(item, Failure):
                 first_failure, failures = first_failure or item, failures + 1
             elif text_key(item.text) not in annotated:
@@ -98,10 +102,7 @@ class EncoderTeacher:
         if failures:
             log.caveat(f"{failures:,} raw texts cannot be read, such as {first_failure}")
         if other_files:
-            log.caveat(
-                f"{len(other_files):,} files are not raw text, and are not read, such as "
-                f"{other_files[0]}"
-            )
+            log.caveat(describe_other_files(other_files))
 
     def _log_estimate(self, passages: list[str], words: int, log: RunLog) -> None:
         encoder = prepare_encoder(self._config, log)

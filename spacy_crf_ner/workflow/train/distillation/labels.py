@@ -95,6 +95,6 @@ def label_mismatch(teacher: set[str], gold: set[str]) -> str | None:
         return None
     theirs, ours = sorted(teacher - gold), sorted(gold - teacher)
     return (
-        f"Only the teacher has {', '.join(theirs)}, and only the gold has "
+        f"Only the teacher has {', '.join(theirs)}, and only the annotated data has "
         f"{', '.join(ours)}. If two mean the same, `spacy crf-ner distil` can map one to the other."
     )

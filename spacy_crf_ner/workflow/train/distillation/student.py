@@ -14,13 +14,13 @@ from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import load_model_from_config
 from thinc.api import fix_random_seed, set_gpu_allocator
-from tqdm import trange
 
 from ....model.devices import use_gpu
 from ....model.wrapper import shim_of
 from ....pipeline.inference import batched, make_example
 from ....pipeline.loading import find_recogniser, load_pipeline
 from ....pipeline.ner import CrfNer
+from ....progress import track
 from ....runtime.errors import InputError
 from ....teachers.pseudo_labels import LabelledText
 from ....training.word_counts import WordCounts
@@ -98,10 +98,14 @@ class Student:
             nlp.config["initialize"]["after_init"]["epochs"] = epochs
         plan = plan_student(nlp, pseudo_tokens, gold_tokens, self._steps, refit=self._is_trained)
         if excluded := pseudo_labels.excluded_count:
-            log(f"Texts left out, wholly or in part, as gold or held-out data: {excluded:,}")
+            log(
+                f"Raw texts skipped or shortened, as they repeat annotated or held-out "
+                f"text: {excluded:,}"
+            )
+        annotated = f" and {gold_tokens:,} annotated tokens" if gold_tokens else ""
         log(
-            f"Training for {plan.steps:,} steps on {pseudo_tokens:,} pseudo-labelled and "
-            f"{gold_tokens:,} gold tokens"
+            f"Training the student for {plan.steps:,} steps, on {pseudo_tokens:,} tokens that the "
+            f"teacher labelled{annotated}"
         )
 
         optimizer = nlp.create_optimizer()
@@ -110,7 +114,7 @@ class Student:
             chain.from_iterable(random.sample(gold_examples, len(gold_examples)) for _ in count()),
             plan.gold_share,
         )
-        for step in trange(plan.steps, unit=" steps", disable=None):
+        for step in track(range(plan.steps), "Training the student", "steps"):
             if from_terms and isinstance(self._pipe, CrfNer):
                 self._pipe.open_edges = step >= _EXACT_SHARE * plan.steps
             with vocab.zone():

@@ -82,8 +82,8 @@ class TeacherRun:
         summary = self._run(source, key, "text")
         if summary.failures:
             log.caveat(
-                f"The teacher missed {summary.failures:,} of the texts that it is scored on, and "
-                f"its score leaves them out. They are listed in {summary.failures_path}"
+                f"The teacher failed on {summary.failures:,} of the texts that it is scored on, "
+                f"and its score leaves them out. They are listed in {summary.failures_path}"
             )
         found = {
             labelled.text: labelled
