@@ -125,12 +125,16 @@ def label(
         raise session.error
     state = session.state()
     if "changed" in state:
-        saved = f"the whole corpus, with {state['changed']:,} passages corrected"
+        saved = f"the whole corpus, with {_passages(state['changed'], 'corrected')}"
     elif state.get("accepted"):
-        saved = f"{state['accepted']:,} accepted passages"
+        saved = _passages(state["accepted"], "accepted")
     else:
         return
     echo(f"\n{output} holds {saved}. To train a model:\n\n{train_command()}")
+
+
+def _passages(count: int, kind: str) -> str:
+    return f"{count:,} {kind} passage{'' if count == 1 else 's'}"
 
 
 def _train_command(session: "Session") -> str:

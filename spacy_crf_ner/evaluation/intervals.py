@@ -36,7 +36,7 @@ def difference_interval(counts: np.ndarray, other_counts: np.ndarray) -> tuple[f
     """
     both = np.hstack([counts, other_counts])
     differing = (counts != other_counts).any(1).sum()
-    if not differing:
+    if not differing or not both[:, [0, 2]].any():  # With no gold entity, F1 is 0 for any model.
         return 0.0, 0.0
     if both.any(1).sum() < 2:
         return -1.0, 1.0

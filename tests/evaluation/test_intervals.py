@@ -64,3 +64,4 @@ def test_a_few_documents_prove_no_difference():
     assert difference_interval(right[:1], wrong[:1]) == (-1, 1)
     assert difference_interval(right[:5], wrong[:5])[0] == 0
     assert difference_interval(right, wrong)[0] > 0
+    assert difference_interval(np.array([[0, 2, 0]]), np.array([[0, 0, 0]])) == (0, 0)

@@ -1,9 +1,10 @@
 import json
+import threading
 from contextlib import ExitStack
 
 import pytest
 
-from spacy_crf_ner.labelling import learner, session
+from spacy_crf_ner.labelling import correcting, learner, session
 from spacy_crf_ner.labelling.settings import Settings
 from spacy_crf_ner.labelling.start import make_session
 from tests.labelling.harness import InlineWorker
@@ -25,6 +26,20 @@ def learning(monkeypatch):
     monkeypatch.setattr(InlineWorker, "learns", True)
     for preset in learner._SCHEDULES:
         monkeypatch.setitem(learner._SCHEDULES, preset, learner.Schedule(1, 30, 30, 100))
+
+
+@pytest.fixture
+def slow_copy(monkeypatch):
+    """The copy of a corpus pauses after it has read the input, until this event is set."""
+    may_go_on, import_corpus = threading.Event(), correcting.import_corpus
+
+    def paused(*arguments):
+        lines = list(import_corpus(*arguments))
+        assert may_go_on.wait(60)
+        yield from lines
+
+    monkeypatch.setattr(correcting, "import_corpus", paused)
+    return may_go_on
 
 
 @pytest.fixture

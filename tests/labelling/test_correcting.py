@@ -82,20 +82,6 @@ def test_the_wrong_label_comes_first(start, out, tmp_path, request, checker):
     assert session.state()["changed"] == 1
 
 
-@pytest.fixture
-def slow_copy(monkeypatch):
-    """The copy of a corpus pauses after it has read the input, until this event is set."""
-    may_go_on, import_corpus = threading.Event(), correcting.import_corpus
-
-    def paused(*arguments):
-        lines = list(import_corpus(*arguments))
-        assert may_go_on.wait(60)
-        yield from lines
-
-    monkeypatch.setattr(correcting, "import_corpus", paused)
-    return may_go_on
-
-
 def test_a_first_model_is_trained_while_a_large_corpus_is_copied(
     out, tmp_path, monkeypatch, inline_workers, learning, slow_copy
 ):

@@ -5,6 +5,8 @@ import shutil
 
 import pytest
 
+from spacy_crf_ner.labelling.settings import Settings
+from spacy_crf_ner.labelling.start import make_session
 from tests import toy
 from tests.labelling.harness import NAMES, Guesser, gold, lines, varied_texts, wait_for
 from tests.labelling.test_correcting import write_corpus
@@ -197,7 +199,8 @@ def test_documents_and_labels_stay_text_and_fit_a_narrow_window(start, visit):
 
 
 def test_suggestions_are_marked_and_the_unsure_ones_show_it(start, visit, out):
-    page = visit(start(["Chloe flew to Oslo."], teacher=Guesser(NAMES)))
+    page = visit(start(["Chloe flew to Oslo."], ["PER", "LOC", "DRUG"], teacher=Guesser(NAMES)))
+    expect(page.locator("#model")).to_contain_text("It cannot suggest DRUG.")
     expect(page.locator("#text .marked")).to_have_text(["Chloe", "Oslo"])
     styles = "marks => marks.map(mark => getComputedStyle(mark).borderBottomStyle)"
     assert page.locator("#text .marked").evaluate_all(styles) == ["solid", "dashed"]
@@ -237,6 +240,17 @@ def test_a_reload_a_failed_save_and_a_second_tab_lose_nothing(start, visit, out)
     other.get_by_role("button", name="Replace it with mine").click()
     expect(other.locator("#number")).to_have_text("Passage 2")
     assert gold(out) == {text: [(text.split()[0], "LOC")]}
+
+
+def test_the_copy_of_a_corpus_shows_its_progress(visit, out, tmp_path, inline_workers, slow_copy):
+    settings = Settings(
+        write_corpus(tmp_path / "a.jsonl", toy.TEXTS[:3]), out, "en", preset="default"
+    )
+    with make_session(settings, print) as session:
+        page = visit(session)
+        expect(page.locator("#empty-text")).to_contain_text("3 of 3 documents are copied")
+        slow_copy.set()
+        expect(page.locator("#empty-title")).to_have_text("Looking for likely errors")
 
 
 def test_a_corpus_is_corrected_and_searched(start, visit, out, tmp_path):
