@@ -15,6 +15,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from ..languages import blank_pipeline
 from ..model.devices import torch_device
+from ..model.hugging_face import check_installed, load_pretrained
 from ..pipeline.bfloat16 import has_bfloat16
 from ..runtime.errors import InputError
 from .plain_text import plain_passages
@@ -43,7 +44,7 @@ class HuggingFaceModel(NamedTuple):
 
     @classmethod
     def on_hub(cls, name: str, lang: str, gpu_id: int) -> "HuggingFaceModel":
-        _import_transformers(name)
+        check_installed()
         return cls(name, _download_config(name).parent.name, lang, gpu_id)
 
     def is_token_classifier(self) -> bool:
@@ -183,42 +184,16 @@ def _download_config(name: str) -> Path:
         ) from None
 
 
-def _import_transformers(name: str) -> Any:
-    try:
-        import transformers
-    except ImportError:
-        raise InputError(
-            f"{name}: a Hugging Face teacher needs: pip install transformers"
-        ) from None
-    return transformers
-
-
 def _load(source: str, revision: str | None) -> tuple[Any, Any]:
-    transformers = _import_transformers(source)
-    options = {"revision": revision, "trust_remote_code": False}
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
-        model, loading = transformers.AutoModelForTokenClassification.from_pretrained(
-            source, output_loading_info=True, **options
-        )
-    except Exception as error:  # Each of a model's files is missing or damaged in its own way.
-        cause = str(error).strip().partition("\n")[0]
-        if "trust_remote_code" in str(error):
-            cause = "it needs code of its own, which is never run."
-        raise InputError(f"{source}: cannot load this Hugging Face model: {cause}") from None
-    if loading["missing_keys"]:
+    tokenizer, model, missing = load_pretrained(source, revision, "AutoModelForTokenClassification")
+    if missing:
         raise InputError(
             f"{source}: this model has not been trained for token classification. It has no "
-            f"weights for {min(loading['missing_keys'])}."
+            f"weights for {missing[0]}."
         )
     if "O" not in (tags := list(model.config.id2label.values())):
         raise InputError(
             f"{source}: its tags are {', '.join(tags[:5])} and none is O. Name them under "
             '"id2label" in its config.json, as O, B-PER, I-PER and so on.'
         )
-    # With no files to read, some versions make a tokenizer that knows only its special tokens.
-    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"{source}: it has no fast tokenizer, which is needed for offsets.")
     return tokenizer, model

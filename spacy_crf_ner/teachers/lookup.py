@@ -1,10 +1,10 @@
 """The one place that decides what a model's name refers to."""
 
-import re
 from pathlib import Path
 
 import spacy
 
+from ..model.hugging_face import may_be_on_hub
 from ..pipeline.missing_model import likely_model
 from ..ready_made import is_ready_made
 from ..runtime.errors import InputError
@@ -13,10 +13,6 @@ from .interface import Teacher
 from .language_model import LanguageModelOptions, find_language_model
 from .saved_pipeline import SavedPipeline
 from .term_list import TermList
-
-_HUB_NAME = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*")
-_PIPELINE_NAME = re.compile(r"[a-z]{2,3}_\w+")  # spaCy's convention, as in en_core_web_sm
-_FILE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl", ".json", ".xlsx", ".spacy", ".whl", ".cfg")
 
 
 def find_teacher(
@@ -41,7 +37,7 @@ def find_teacher(
     if path.is_dir() or _is_installed(name):
         return SavedPipeline.find(name, gpu_id)
     # Token classifiers all have an owner, so a bare name is more likely a mistyped folder.
-    if _may_be_on_hub(name) and "/" in str(name):
+    if may_be_on_hub(name) and "/" in str(name):
         return HuggingFaceModel.on_hub(str(name), lang, gpu_id)
     advice = likely_model(name) or (
         "Name a model on the Hugging Face hub as OWNER/NAME, and a language model as openai:NAME."
@@ -57,7 +53,7 @@ def encoder_revision(name: str | Path) -> str | None:
     """
     if _is_hugging_face_folder(Path(name)):
         model = HuggingFaceModel.in_folder(Path(name), "xx", -1)
-    elif _may_be_on_hub(name):
+    elif may_be_on_hub(name):
         model = HuggingFaceModel.on_hub(str(name), "xx", -1)
     else:
         return None
@@ -70,12 +66,3 @@ def _is_hugging_face_folder(path: Path) -> bool:
 
 def _is_installed(name: str | Path) -> bool:
     return isinstance(name, str) and bool(name) and spacy.util.is_package(name)
-
-
-def _may_be_on_hub(name: str | Path) -> bool:
-    """A mistyped path, or the name of a pipeline that is not installed, is not sent there."""
-    if not isinstance(name, str) or not _HUB_NAME.fullmatch(name):
-        return False
-    path = Path(name)
-    is_local = path.exists() or _is_installed(name) or ("/" in name and path.parent.exists())
-    return not (is_local or path.suffix.lower() in _FILE_SUFFIXES or _PIPELINE_NAME.fullmatch(name))

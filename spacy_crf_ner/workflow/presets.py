@@ -110,7 +110,7 @@ def preset_config(
 def _check_needs(lang: str, preset: str, vectors: str | None) -> None:
     """What must be installed to train it. spaCy's own errors do not say."""
     if preset == "encoder":
-        from ..model.frozen.checkpoint import check_installed  # It imports torch.
+        from ..model.hugging_face import check_installed  # It imports torch.
 
         check_installed()
     if preset == "transformer" and not find_spec("spacy_transformers"):

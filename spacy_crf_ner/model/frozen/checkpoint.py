@@ -1,6 +1,5 @@
 """A pretrained encoder's files: fetched, cut to its first layers, and loaded again from bytes."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 
 from ...runtime.errors import InputError
+from ..hugging_face import import_transformers, is_folder, load_config, load_pretrained
 from .windows import LONGEST_WINDOW
 
 # The name and content of each file of a Hugging Face model's folder.
@@ -25,19 +25,11 @@ class Tokenizer(NamedTuple):
     suffix: list[int]
 
 
-def check_installed() -> None:
-    if find_spec("transformers") is None:
-        raise InputError(
-            "a pretrained encoder needs spacy-crf-ner's extra `transformers`. Install that, or "
-            "run: pip install transformers"
-        )
-
-
 def download_size(name: str, revision: str | None) -> int:
     """The bytes of weights that `fetch` would download: 0 for a folder, or for a cached model."""
     from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
 
-    if _is_folder(name):
+    if is_folder(name):
         return 0
     try:
         if isinstance(try_to_load_from_cache(name, _WEIGHTS, revision=revision), str):
@@ -52,31 +44,11 @@ def download_size(name: str, revision: str | None) -> int:
 
 def fetch(name: str, revision: str | None, layers: tuple[int, ...] | None) -> Files:
     """The model up to the last of those layers, in half precision. Its own code is never run."""
-    transformers = _import_transformers()
-    options = {"revision": revision, "trust_remote_code": False}
-    options["local_files_only"] = _is_folder(name)
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, **options)
-        _cut_config(config, name, layers)
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
-        # Parts that the checkpoint lacks, such as a pooler, are random. They must not vary.
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)
-            model, loading = transformers.AutoModel.from_pretrained(
-                name, config=config, use_safetensors=True, output_loading_info=True, **options
-            )
-    except InputError:
-        raise
-    except Exception as error:  # Each of a model's files is missing or damaged in its own way.
-        cause = str(error).strip().partition("\n")[0]
-        if "trust_remote_code" in str(error):
-            cause = "it needs code of its own, which is never run."
-        raise InputError(f"{name}: cannot load this Hugging Face model: {cause}") from None
-    if missing := [key for key in loading["missing_keys"] if "pooler" not in key]:
-        raise InputError(f"{name}: its {_WEIGHTS} has no weights for {min(missing)}.")
-    # With no files to read, transformers makes a tokenizer that knows only its special tokens.
-    if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_tokens):
-        raise InputError(f"{name}: it has no fast tokenizer, which is needed for offsets.")
+    config = load_config(name, revision)
+    _cut_config(config, name, layers)
+    tokenizer, model, missing = load_pretrained(name, revision, config=config, use_safetensors=True)
+    if missing := [key for key in missing if "pooler" not in key]:
+        raise InputError(f"{name}: its {_WEIGHTS} has no weights for {missing[0]}.")
     with TemporaryDirectory() as folder:
         model.half().save_pretrained(folder)
         # Only this file, since the tokenizer's settings hold the path that it was loaded from.
@@ -86,22 +58,13 @@ def fetch(name: str, revision: str | None, layers: tuple[int, ...] | None) -> Fi
 
 def load(files: Files) -> tuple[Tokenizer, Any]:
     """The tokenizer, and the model in float32. This needs no network."""
-    transformers = _import_transformers()
+    transformers = import_transformers()
     options = {"local_files_only": True, "trust_remote_code": False, "use_safetensors": True}
     with TemporaryDirectory() as folder, torch.random.fork_rng(devices=[]):
         for name in ("config.json", _WEIGHTS):
             Path(folder, name).write_bytes(files[name])
         model = transformers.AutoModel.from_pretrained(folder, **options).float()
     return _load_tokenizer(files["tokenizer.json"]), model.eval().requires_grad_(False)
-
-
-def _is_folder(name: str) -> bool:
-    """Or else a name on the hub. A mistyped path is not sent there, since it may be private."""
-    path = Path(name)
-    looks_like_a_path = len(path.parts) > 2 or name.startswith((".", "~")) or path.exists()
-    if not path.is_dir() and (looks_like_a_path or (len(path.parts) > 1 and path.parent.exists())):
-        raise InputError(f"{name}: no such folder.")
-    return path.is_dir()
 
 
 def _cut_config(config: Any, name: str, layers: tuple[int, ...] | None) -> None:
@@ -129,12 +92,3 @@ def _load_tokenizer(content: bytes) -> Tokenizer:
     sample = subwords.encode("a")
     text = [place for place, sequence in enumerate(sample.sequence_ids) if sequence is not None]
     return Tokenizer(subwords, sample.ids[: text[0]], sample.ids[text[-1] + 1 :])
-
-
-def _import_transformers() -> Any:
-    check_installed()
-    import transformers
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    return transformers

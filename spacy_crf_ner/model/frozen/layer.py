@@ -12,7 +12,7 @@ from thinc.api import Model, Shim, get_torch_default_device
 from thinc.types import Floats2d
 
 from ...runtime.errors import InputError
-from .checkpoint import check_installed
+from ..hugging_face import check_installed
 from .encoder import Encoder, Source, fetch_encoder, shared_encoder
 
 FrozenLayer = Model[list[Doc], list[Floats2d]]

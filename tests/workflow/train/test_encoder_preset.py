@@ -60,7 +60,7 @@ def test_a_missing_extra_and_a_download_are_announced_before_training(cli, monke
     data = write(Path("data.jsonl"), RECORDS[:9])
     arguments = "train", data, "out", "--lang", "de", "--preset", "encoder"
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "find_spec", lambda name: None)
+        patch.setattr("spacy_crf_ner.model.hugging_face.find_spec", lambda name: None)
         assert "pip install transformers" in cli(*arguments, status=1)
 
     def interrupted(name, revision, layers):
