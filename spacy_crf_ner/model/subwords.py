@@ -28,6 +28,12 @@ def make_subword_table(model: str) -> SubwordTable:
     return SubwordTable(texts, np.pad(steps, ((1, 0), (0, 0))))
 
 
+def fetch_subwords(model: str) -> None:
+    """Download the model's files now, if they are not here yet."""
+    for name in ("tokenizer.json", "model.safetensors"):
+        _model_file(model, name)
+
+
 def _model_file(model: str, name: str) -> Path:
     if Path(model).is_dir():
         if not (path := Path(model, name)).is_file():

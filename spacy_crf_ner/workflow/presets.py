@@ -107,6 +107,23 @@ def preset_config(
     return config
 
 
+def has_head_start(config: Config) -> bool:
+    """Whether the model starts from a trained pipeline's weights and words."""
+    return any(block.get("start_from") for block in config["initialize"]["components"].values())
+
+
+def check_downloads(config: Config) -> None:
+    """Fetch the subword vectors or the transformer that the model will need, or raise."""
+    from ..model.hugging_face import load_pretrained  # These import torch.
+    from ..model.subwords import fetch_subwords
+
+    for component in config.interpolate()["components"].values():
+        if component["factory"] == "transformer":
+            load_pretrained(str(component["model"]["name"]), None)
+        elif subwords := component["model"].get("subwords"):
+            fetch_subwords(subwords)
+
+
 def _check_needs(lang: str, preset: str, vectors: str | None) -> None:
     """What must be installed to train it. spaCy's own errors do not say."""
     if preset == "encoder":

@@ -128,7 +128,7 @@ def run_trainer(settings: Settings, log: RunLog) -> Training:
     spans_key = config["components"].get("crf_spans", {}).get("spans_key")
 
     log.begin("Reading and checking the data")
-    distiller = settings.teacher and Distiller(settings, settings.teacher, folder)
+    distiller = settings.teacher and Distiller(settings, settings.teacher, folder, config)
     if distiller and not spans_key and (spans_key := distiller.teacher_spans_key()):
         config = make_config(spans_key)
     gold = read_gold(settings, blank_pipeline(settings.lang), spans_key, log)

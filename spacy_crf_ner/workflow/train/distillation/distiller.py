@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spacy.tokens import Doc
+from thinc.api import Config
 
 from ....data import read_docs
 from ....data.raw import describe_other_files, read_texts
@@ -20,7 +21,7 @@ from ....teachers.language_model import find_language_model
 from ....wording import counted
 from ...annotate.run import Summary
 from ...outside_tokens import count_words, no_outside_error
-from ...presets import SPANS_KEY
+from ...presets import SPANS_KEY, check_downloads
 from ...saving import save_pipeline
 from ..folder import Folder, docbin_bytes, training_bytes
 from ..gold import Text
@@ -61,16 +62,17 @@ class StudentRun(NamedTuple):
 class Distiller:
     """Its constructor checks all that it can, since the teacher's pass may take hours."""
 
-    def __init__(self, settings: Settings, setup: TeacherSetup, folder: Folder) -> None:
+    def __init__(
+        self, settings: Settings, setup: TeacherSetup, folder: Folder, student: Config
+    ) -> None:
         self._settings, self._setup, self._folder = settings, setup, folder
         self._label_map = LabelMap(setup.map, setup.drop)
         self._language_model = find_language_model(setup.name, settings.lang, setup.language_model)
         self.raw_text = RawText.scan(setup, outside=folder.answers)
-        # Built only so that a missing download shows now.
-        Student(settings, settings.spans_key)
+        check_downloads(student)
         self._pass_setup, self.encoder = setup, None
         if setup.is_encoder or (not self._language_model and encoder_revision(setup.name)):
-            self.encoder = EncoderTeacher(settings, setup, folder)
+            self.encoder = EncoderTeacher(settings, setup, folder, student)
             folder.teacher = folder.path / "teacher"
         elif setup.raw_words:
             raise InputError("`raw_words=...` is for an encoder. This teacher reads all the text.")

@@ -8,6 +8,8 @@ from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
+from thinc.api import Config
+
 from ....atomic import atomic_output
 from ....data.raw import Failure, describe_other_files, plan_input, read_records
 from ....data.text_index import text_key
@@ -17,7 +19,7 @@ from ....progress import track
 from ....runtime.errors import InputError
 from ...encoders import prepare_encoder
 from ...plan import with_steps
-from ...presets import preset_config
+from ...presets import has_head_start, preset_config
 from ..folder import Folder
 from ..gold import Text, count_tokens, labels_of
 from ..job import prepare_job, run_jobs
@@ -38,14 +40,16 @@ _TIMED_PASSAGES = 4
 
 
 class EncoderTeacher:
-    def __init__(self, settings: Settings, setup: TeacherSetup, folder: Folder) -> None:
+    def __init__(
+        self, settings: Settings, setup: TeacherSetup, folder: Folder, student: Config
+    ) -> None:
         if not settings.data:
             raise InputError(
                 f"{setup.name}: this encoder has no head for token classification, so it labels "
                 "nothing yet. Give annotated data to train one on, as `train=...`."
             )
         self._settings, self._setup, self._folder = settings, setup, folder
-        self.student_epochs = _HEAD_START_EPOCHS if settings.preset == "en_crf_web" else _EPOCHS
+        self.student_epochs = _HEAD_START_EPOCHS if has_head_start(student) else _EPOCHS
         self._config = preset_config(settings.lang, "encoder", encoder=setup.name)
 
     def choose_text(self, splits: Splits, spans_key: str | None, log: RunLog) -> TeacherSetup:

@@ -26,7 +26,7 @@ from ....teachers.pseudo_labels import LabelledText
 from ....training.word_counts import WordCounts
 from ...annotate.stream_runner import BoundedVocab
 from ...plan import plan_student
-from ...presets import preset_config
+from ...presets import has_head_start, preset_config
 from ..settings import Settings
 from .pseudo_labels import PseudoLabels
 
@@ -41,14 +41,11 @@ class Student:
     def __init__(
         self, settings: Settings, spans_key: str | None, trained: Path | None = None
     ) -> None:
-        """Initializes the pipeline, so that a missing download raises here.
-
-        `trained` is the folder of an earlier student of the same settings, to go on from.
-        """
+        """`trained` is the folder of an earlier student of the same settings, to go on from."""
         preset, gpu_id = settings.preset, settings.gpu_id
         config = preset_config(settings.lang, preset, spans_key, encoder=settings.encoder)
         self._steps, self._is_trained = settings.steps, trained is not None
-        self._has_head_start = preset == "en_crf_web"
+        self._has_head_start = has_head_start(config)
         try:
             if gpu_id >= 0:
                 use_gpu(gpu_id)
@@ -92,7 +89,11 @@ class Student:
         if not self._is_trained:
             self._initialize([*gold_examples, *_take(one_pass(), _INITIAL_TOKENS)])
         vocab = BoundedVocab(nlp)
-        pseudo_tokens = self._fix_lexicon(pseudo_labels, gold_examples, vocab)
+        batches = self._tokenized(pseudo_labels, vocab)
+        if self._has_head_start:  # It keeps its own words, and adds new ones as they come.
+            pseudo_tokens = sum(len(doc) for docs in batches for doc in docs)
+        else:
+            pseudo_tokens = self._fix_lexicon(batches, gold_examples)
         gold_tokens = sum(map(len, gold_examples))
         if epochs:
             nlp.config["initialize"]["after_init"]["epochs"] = epochs
@@ -127,22 +128,22 @@ class Student:
         self.nlp.initialize(lambda: examples)
         self.nlp.config["initialize"]["vectors"] = "${paths.vectors}"
 
-    def _fix_lexicon(
-        self, pseudo_labels: PseudoLabels, gold_examples: list[Example], vocab: BoundedVocab
-    ) -> int:
-        """Build the lexicon from all the text, and return the number of pseudo-labelled tokens."""
+    def _tokenized(self, pseudo_labels: PseudoLabels, vocab: BoundedVocab) -> Iterator[list[Doc]]:
+        """Each batch may be used only until the next is asked for."""
+        for texts in batched((passage.text, len(passage.text)) for passage in pseudo_labels):
+            with vocab.zone():
+                yield list(map(self.nlp.make_doc, texts))
+
+    def _fix_lexicon(self, batches: Iterable[list[Doc]], gold_examples: list[Example]) -> int:
+        """Build the lexicon from all the text, and return the number of tokens in `batches`."""
         shim = shim_of(self._pipe.model)
         counts, tokens = WordCounts(shim.module), 0
         if gold_examples:
             counts.add([example.predicted for example in gold_examples], gold=True)
-        for texts in batched((passage.text, len(passage.text)) for passage in pseudo_labels):
-            with vocab.zone():
-                docs = list(map(self.nlp.make_doc, texts))
-                counts.add(docs, gold=False)
-                tokens += sum(map(len, docs))
-        # A head start keeps its own words, and adds new ones as they come.
-        if not self._has_head_start:
-            counts.fix_lexicons(keep_weights=self._is_trained)
+        for docs in batches:
+            counts.add(docs, gold=False)
+            tokens += sum(map(len, docs))
+        counts.fix_lexicons(keep_weights=self._is_trained)
         shim.weights_changed()
         return tokens
 
