@@ -1,4 +1,4 @@
-"""Every reply on disk, keyed by its passage, so that no passage is paid for twice."""
+"""Every usable reply on disk, keyed by its passage, so that no passage is paid for twice."""
 
 import json
 import os
@@ -34,11 +34,6 @@ class ReplyCache:
         row = _key(passage), json.dumps(reply), tokens, seconds
         with self._open() as database:
             database.execute("INSERT OR REPLACE INTO replies VALUES (?, ?, ?, ?)", row)
-
-    def remove(self, passages: Iterable[str]) -> None:
-        with self._open() as database:
-            keys = [[_key(text)] for text in passages]
-            database.executemany("DELETE FROM replies WHERE passage = ?", keys)
 
     def tokens_a_second(self) -> float:
         """The speed at which the replies came from the server, in this run or an earlier one."""

@@ -23,18 +23,18 @@ class Requester:
         self._concurrency = concurrency
         self._lock = threading.Lock()
         self._last_reply_time = 0.0
-        # An error costs nothing and may pass, so it is remembered for this run only.
+        # An error or an unusable reply may not recur, so it is remembered for this run only.
         self._errors: dict[str, str] = {}
-        self._first_failures: list[str] = []
+        self._unusable_replies = 0
         self._has_valid_reply = False
 
     def quotes(self, passages: Iterable[Passage]) -> dict[str, list[Quote] | str]:
         """For each passage's text: what the model quoted, or the cause of its failure."""
         by_text = {passage.text: passage for passage in passages}
-        results = {text: self._read(reply) for text, reply in self._cache.get(by_text).items()}
-        advice = f" This reply is kept in {self._cache.path}. Delete that file to ask again."
-        results |= {
-            text: cause + advice for text, cause in results.items() if isinstance(cause, str)
+        cached = self._cache.get(by_text)
+        self._has_valid_reply |= bool(cached)
+        results: dict[str, list[Quote] | str] = {
+            text: self._prompt.parse(reply) for text, reply in cached.items()
         }
         results |= {text: self._errors[text] for text in by_text if text in self._errors}
         if missing := [passage for text, passage in by_text.items() if text not in results]:
@@ -68,28 +68,22 @@ class Requester:
             stopped.set()
             raise
 
-    def _store(self, passage: Passage, reply: Reply) -> list[Quote] | str:
+    def _store(self, passage: Passage, reply: Reply) -> list[Quote]:
+        """Raise `UnlabelledTextError` for a reply that cannot be used, and do not cache it."""
         with self._lock:
             # Time since the last reply, so that the times of concurrent requests can be added.
             before, self._last_reply_time = self._last_reply_time, time.perf_counter()
             seconds = self._last_reply_time - before
-            self._cache.put(passage.text, reply, tokens=len(passage.words), seconds=seconds)
-            result = self._read(reply)
-            if not self._has_valid_reply:
-                self._first_failures.append(passage.text)
-                if len(self._first_failures) >= _MAX_FIRST_FAILURES:
-                    # The fault is in the server's setup, and these must not outlast its repair.
-                    self._cache.remove(self._first_failures)
+            try:
+                quotes = self._prompt.parse(reply)
+            except UnlabelledTextError as error:
+                self._unusable_replies += 1
+                if not self._has_valid_reply and self._unusable_replies >= _MAX_FIRST_FAILURES:
                     raise TeacherUnavailableError(
                         f"none of the first {_MAX_FIRST_FAILURES} replies can be used. In the "
-                        f"last, {result} Use a model and a server that support structured output."
-                    )
-        return result
-
-    def _read(self, reply: Reply) -> list[Quote] | str:
-        try:
-            quotes = self._prompt.parse(reply)
-        except UnlabelledTextError as error:
-            return str(error)
-        self._has_valid_reply = True
+                        f"last, {error} Use a model and a server that support structured output."
+                    ) from None
+                raise
+            self._has_valid_reply = True
+            self._cache.put(passage.text, reply, tokens=len(passage.words), seconds=seconds)
         return quotes

@@ -11,7 +11,7 @@ import spacy
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.workflow.train import run as trainer
 from tests import toy
-from tests.teachers.language_model.stand_in import error
+from tests.teachers.language_model.stand_in import FAULTS, correct, error
 
 KEY = "sk-not-a-real-key"
 BAD_MARKED = ["[Chloe|PER] refused [Lyon|LOC] .", "[Oslo|LOC] was invented ."]
@@ -76,9 +76,9 @@ def test_annotate_and_suggest_export_no_unlabelled_text_and_pay_once(run, server
     failures = Path("out/failures.jsonl").read_text()
     assert "refused to label" in failures and "not in the text" in failures
 
-    assert announced(run("suggest", status=3)) == 0
+    assert announced(run("suggest", status=3)) == 1  # Only the refusal is asked again.
     assert sorted(task["text"] for task in lines("out.jsonl")) == sorted(toy.TEXTS[:12])
-    assert len(server.requests) == 14
+    assert server.texts[14:] == BAD[:1]
     assert {request.headers["authorization"] for request in server.requests} == {f"Bearer {KEY}"}
 
 
@@ -107,6 +107,17 @@ def test_distil_scores_nobody_on_unlabelled_text_and_writes_no_key(run, server, 
     assert "The held-out text has no entity" in output
     assert announced(output) == len(server.requests) == 14
     assert not [p for p in Path().rglob("*") if p.is_file() and KEY.encode() in p.read_bytes()]
+
+
+def test_a_second_distil_asks_again_for_an_unusable_reply_and_learns_from_the_answer(run, server):
+    Path("raw.txt").write_text("\n".join(toy.TEXTS[:12]))
+    server.respond = lambda request: (
+        FAULTS["chatty"] if request is server.requests[5] else correct(request)
+    )
+    assert "leave 1 of 12 texts" in run("distil", "--concurrency", 1)
+    output = run("distil", "--force")
+    assert announced(output) == 1 and server.texts[12:] == [toy.TEXTS[5]]
+    assert "unlabelled" not in output and "student is reused" not in output
 
 
 def test_train_prompts_once_for_both_students_with_no_scored_example(run, server):

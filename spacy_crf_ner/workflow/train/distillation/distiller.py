@@ -116,6 +116,7 @@ class Distiller:
             document_per=setup.document_per,
         )
         self._language_model.log_estimate(chain(texts, (text.doc.text for text in scored)), log)
+        self._teacher_run(setup.name).forget_unlabelled([text.doc.text for text in scored])
 
     def train_student(
         self,
@@ -151,7 +152,8 @@ class Distiller:
         summary = teacher.label_raw_text()
         pseudo_labels = PseudoLabels(summary.parts, self._label_map)
         found = pseudo_labels.count_original_labels()
-        if self._language_model and (unlabelled := pseudo_labels.count_partly_unlabelled()):
+        unlabelled = pseudo_labels.count_partly_unlabelled() if self._language_model else 0
+        if unlabelled:
             log.caveat(
                 f"The teacher's replies leave {unlabelled:,} of {summary.records:,} texts wholly "
                 "or partly unlabelled. The student does not learn from those words."
@@ -169,7 +171,7 @@ class Distiller:
         vocab = student.nlp.vocab
         excluded = [*(text.doc.text for text in dev + test), *self._setup.exclude]
         inputs = teacher.key, summary.failures, spans_key, sorted(annotated), bool(dev), excluded
-        step = self._add_step(gold, *inputs, earlier and earlier.name)
+        step = self._add_step(gold, *inputs, unlabelled, earlier and earlier.name)
         gold_docs = list(read_docs(step / "train.spacy", vocab))
         labels = self._label_map.rename(found) | gold_labels(gold_docs, spans_key)
         # A flat teacher says nothing about the labels that the gold nests inside its entities.

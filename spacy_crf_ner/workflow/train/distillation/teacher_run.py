@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
 from ....atomic import atomic_output
+from ....outputs import locked
 from ....runtime.errors import InputError
 from ....teachers import LanguageModel, Teacher, declared_labels, finds_only_terms
 from ....teachers.pseudo_labels import UNKNOWN, LabelledText, PseudoLabelLines, read_pseudo_labels
@@ -67,6 +69,17 @@ class TeacherRun:
             draft.write_text(json.dumps(profile._asdict()), "utf-8")
         return profile
 
+    def forget_unlabelled(self, scored: Sequence[str]) -> None:
+        """Drop the saved files in which a reply was unusable, so that the teacher is asked again.
+
+        The usable replies are cached, and are not paid for twice.
+        """
+        for key in (self.key, self._key_for(_as_lines(scored))):
+            for part in (self._answers / key).glob("part-*"):
+                with locked(part.parent), suppress(ValueError, TypeError, KeyError):  # If damaged.
+                    if any(labelled.unlabelled for labelled in read_pseudo_labels(part)):
+                        part.unlink()
+
     def label_raw_text(self) -> Summary:
         return self._run(self._setup.text, self.key, self._setup.text_key)
 
@@ -74,7 +87,7 @@ class TeacherRun:
         """The labels of each text. One that the teacher fails on is unlabelled."""
         if not texts:
             return []
-        lines = "".join(json.dumps({"text": text}) + "\n" for text in texts)
+        lines = _as_lines(texts)
         key = self._key_for(lines)
         source = self._answers / f"{key}-dev.jsonl"
         with atomic_output(source) as draft:
@@ -125,3 +138,7 @@ class TeacherRun:
     def _key_for(self, text_identity: str) -> str:
         identity = f"{self._teacher.digest} {self._setup.part_size} {text_identity}"
         return sha256(identity.encode()).hexdigest()[:16]
+
+
+def _as_lines(texts: Sequence[str]) -> str:
+    return "".join(json.dumps({"text": text}) + "\n" for text in texts)
