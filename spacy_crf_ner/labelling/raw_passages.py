@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterator
 
-from ..data.raw import Failure, Part, plan_input, read_records
+from ..data.raw import Failure, Part, describe_other_files, plan_input, read_records
 from .passages import Passage, split_document
 from .settings import Settings
 
@@ -27,7 +27,7 @@ class RawPassages:
             document_per=settings.document_per,
         )
         if other_files:
-            log(f"{len(other_files):,} files are not raw text, such as {other_files[0]}.")
+            log(describe_other_files(other_files))
         random.Random(0).shuffle(self._parts)
         self.document_count = sum(part.records for part in self._parts)
         files = {segment.path for part in self._parts for segment in part.segments}

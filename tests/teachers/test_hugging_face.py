@@ -145,7 +145,7 @@ def test_distil_learns_from_it(cli, folder):
     ]
     Path("in.txt").write_text("\n".join(names), "utf-8")
     output = cli("distil", folder, "in.txt", "out", "--lang", "en", "--steps", 30)
-    assert float(output.partition("teacher: F1")[2].split()[0]) > 80
+    assert float(output.partition("\nF1")[2].split()[0]) > 80
 
 
 def test_a_name_on_the_hub_is_pinned_to_its_commit_and_a_mistyped_path_is_not_sent(

@@ -112,7 +112,7 @@ def test_distil_scores_nobody_on_unlabelled_text_and_writes_no_key(run, server, 
 def test_a_second_distil_asks_again_for_an_unusable_reply_and_learns_from_the_answer(run, server):
     Path("raw.txt").write_text("\n".join(toy.TEXTS[:12]))
     server.respond = lambda request: (
-        FAULTS["chatty"] if request is server.requests[5] else correct(request)
+        FAULTS["chatty"] if len(server.requests) == 6 else correct(request)
     )
     assert "leave 1 of 12 texts" in run("distil", "--concurrency", 1)
     output = run("distil", "--force")
