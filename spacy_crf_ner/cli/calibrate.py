@@ -56,8 +56,8 @@ def calibrate(
         save_pipeline(nlp, draft, version=version)
     echo(calibration.describe(result, f"in {dev}"))
     echo(
-        f"The mean gap between confidence and accuracy on that data was {result.error_before:.1%}, "
-        f"and is now {result.error_after:.1%}."
+        "Calibration error on that data (the mean gap between confidence and accuracy): "
+        f"{result.error_before:.4f} before, {result.error_after:.4f} after"
     )
     if result.entities < _FEW_ENTITIES:
         echo(

@@ -43,7 +43,7 @@ def test_calibrate_names_what_is_wrong(cli, model_path):
     Path("mine").mkdir()
     Path("mine/notes.txt").write_text("keep")
     assert "is not a pipeline" in cli("calibrate", model_path, "dev.spacy", "mine", status=1)
-    assert "nowhere: cannot load" in cli("calibrate", "nowhere", "dev.spacy", "out", status=1)
+    assert "nowhere: no such" in cli("calibrate", "nowhere", "dev.spacy", "out", status=1)
     spacy.blank("en").to_disk("blank")
     assert "no crf_ner" in cli("calibrate", "blank", "dev.spacy", "out", status=1)
     toy.blank().to_disk("untrained")

@@ -190,7 +190,7 @@ def test_init_with_a_source_keeps_the_rest_of_the_pipeline(cli, tmp_path, model_
     assert nlp.get_pipe("entity_ruler").labels == ("CODE",)
     assert len(nlp("abcd")) == 2
     assert not torch.equal(*(toy.weights(each, "ner")["transitions"] for each in (nlp, source)))
-    assert "nowhere: cannot load" in cli("init", "other.cfg", "--source", "nowhere", status=1)
+    assert "nowhere: no such" in cli("init", "other.cfg", "--source", "nowhere", status=1)
 
 
 def test_init_with_a_source_teaches_a_new_label(cli, tmp_path, model_path):

@@ -137,5 +137,5 @@ def test_a_temperature_that_makes_the_error_worse_is_not_saved(
     output = cli("calibrate", model_path, toy.save("dev.spacy", toy.MARKED[:5]), "out")
     before, after = (spacy.load(path)(toy.TEXTS[0]).ents[0] for path in (model_path, "out"))
     is_kept = before._.crf_confidence == after._.crf_confidence
-    assert is_kept == ("kept" in output) == (error_after > 0.1)
+    assert is_kept == ("needs no change" in output) == (error_after > 0.1)
     assert f"0.1000 before, {min(error_after, 0.1):.4f} after" in output
