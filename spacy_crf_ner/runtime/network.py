@@ -16,7 +16,8 @@ from .kernels.lattice import HostScores
 from .network_config import NetworkConfig
 from .text.batch import Batch
 from .text.casing import word_kinds
-from .text.gaps import Gap, gap_rows
+from .text.contexts import gap_contexts
+from .text.gaps import gap_rows
 from .text.lexicon import Lexicon
 from .text.vectors import SubwordTable, static_vectors
 from .text.word_features import bigram_keys, hash_words
@@ -27,8 +28,6 @@ Arrays = Mapping[str, np.ndarray]
 _CHUNK_TOKENS = 4096
 # Among so few, finding the repeated words would cost more than it saves.
 _FEW_TOKENS = 64
-# A token's context is its casing and the gaps before and after it, as one number.
-_GAP_STRIDES, _CASING_STRIDE = np.array([len(Gap), 1], np.int64), len(Gap) ** 2
 
 
 class Network:
@@ -66,20 +65,21 @@ class Network:
         if not config.hidden_width:
             gaps = self._gap_vectors[batch.gaps].reshape(tokens, -1)
             return self._output(np.concatenate([gaps, encoded], axis=1))  # type: ignore[arg-type]
-        contexts = batch.gaps.dot(_GAP_STRIDES)
         if config.casing_width or config.label_tags:
             words, lower_of = batch.lower_cased()
         if config.casing_width:
-            kinds, word_of = word_kinds(batch.words), batch.word_of
-            casing, is_folded = self.kernels.read_casing(kinds, word_of, batch.gaps, batch.offsets)
-            if np.count_nonzero(casing):
-                batch = Batch(words, np.where(is_folded, lower_of, word_of), *batch[2:])
-                contexts += casing * _CASING_STRIDE
+            contexts, word_of = self.kernels.read_contexts(
+                word_kinds(batch.words), batch.word_of, lower_of, batch.gaps, batch.offsets
+            )
+            batch = Batch(words, word_of, *batch[2:])
+        else:
+            contexts = gap_contexts(batch.gaps)
         outputs = self._read(batch, contexts, encoded)
         if not config.label_tags:
             return outputs
-        slots = self.kernels.first_mentions(lower_of, len(words), batch.doc_offsets)
-        return self.kernels.apply_document_memory(outputs, slots, config.label_tags)
+        return self.kernels.apply_document_memory(
+            outputs, lower_of, len(words), batch.doc_offsets, config.label_tags
+        )
 
     def _read(self, batch: Batch, contexts: np.ndarray, encoded: np.ndarray | None) -> np.ndarray:
         """A chunk at a time, so that memory grows only by the output layer's."""

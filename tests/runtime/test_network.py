@@ -116,8 +116,11 @@ def test_both_kinds_of_kernel_read_casing_alike(sequences):
     texts = ["".join(letter * times for letter, times in runs) for runs in sequences]
     word_of = np.array(list(map("lCU.j".index, "".join(texts))), np.int64)
     gaps = np.stack([np.where(word_of == 4, Gap.JOINED, Gap.SPACE)] * 2, axis=1).astype(np.int8)
-    given = word_kinds(["a", "Ab", "AB", "1", "b"]), word_of, gaps, np.cumsum([0, *map(len, texts)])
-    np.testing.assert_equal(numba_kernels.read_casing(*given), numpy_kernels.read_casing(*given))
+    gaps[:, 1] = np.arange(len(gaps)) % len(Gap)
+    kinds, offsets = word_kinds(["a", "Ab", "AB", "1", "b"]), np.cumsum([0, *map(len, texts)])
+    given = kinds, word_of, word_of + 5, gaps, offsets
+    expected = numpy_kernels.read_contexts(*given)
+    np.testing.assert_equal(numba_kernels.read_contexts(*given), expected)
 
 
 @given(st.lists(st.one_of(st.text("ab  \n\u3000<]([`{@Zé😀"), st.text()), max_size=5))

@@ -5,9 +5,8 @@ import torch
 from torch import Tensor
 
 from ...runtime.kernels.lattice import HostLattice
-from ...runtime.kernels.numba_kernels.lattice import FLOAT32, FLOAT64, forward_backward
+from ...runtime.kernels.numba_kernels.lattice import FLOAT32, FLOAT64, best_path, forward_backward
 from ...runtime.kernels.numba_kernels.simd import kernel
-from ...runtime.kernels.numba_kernels.viterbi import best_paths
 from ..lattice import Expectations, Lattice, Posterior
 
 # Beyond this many steps, float32 loses digits when it counts the transitions.
@@ -32,7 +31,7 @@ def expectations(lattice: Lattice, path: Tensor | None = None) -> Expectations:
 
 
 def viterbi(lattice: Lattice) -> Tensor:
-    path, *_ = best_paths(*on_host(lattice))
+    path = best_path(on_host(lattice))
     return _beside(lattice, path)[0]
 
 

@@ -12,7 +12,7 @@ from .entities import IOB_BEGIN, label_indices, marked_spans, over_kept_tokens, 
 
 def preset_spans(tokens: Tokens, tags: TagSet) -> SpanArrays | None:
     """As `marked_spans` gives them. None if there is none, or if spans may overlap them."""
-    if isinstance(tags, Chains) or not np.count_nonzero(tokens.all(ENT_IOB) == IOB_BEGIN):
+    if isinstance(tags, Chains) or IOB_BEGIN not in tokens.all(ENT_IOB).tolist():
         return None
     return marked_spans(tokens)
 

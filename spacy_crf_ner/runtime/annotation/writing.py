@@ -48,7 +48,7 @@ def write_entities(
 ) -> None:
     """Add `spans`, counted over all tokens and in order, to the Docs. Earlier entities stay."""
     values = tokens.table[:, :3].copy()
-    if has_presets := bool(np.count_nonzero(values[:, 0])):
+    if has_presets := any(values[:, 0].tolist()):
         values[values[:, 0] == IOB_MISSING, :2] = IOB_OUTSIDE, 0
         has_presets = IOB_BEGIN in values[:, 0]
     else:

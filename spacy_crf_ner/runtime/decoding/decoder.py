@@ -1,7 +1,7 @@
 """From the scores of a packed batch to its spans and their probabilities. It knows no Doc."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,8 @@ class Decoder:
 
     tags: TagSet
     temperature: float = 1.0
+    # The last transitions and tags that `_legal_scores` was given, and its answer.
+    _last: tuple[Any, Any, Any] = field(default=(None, None, None), repr=False, compare=False)
 
     def decode(
         self, scores: HostScores, offsets: np.ndarray, allowed: np.ndarray | None, solver: Solver
@@ -48,5 +50,13 @@ class Decoder:
         if isinstance(tags, Chains):
             emissions = np.ascontiguousarray(tags.stack(emissions))
             offsets = tags.stack_offsets(offsets)
-        start, transitions, end = map(np.add, scores[1:], tags.chain.exclusions)
+        start, transitions, end = self._legal_scores(scores)
         return HostLattice(emissions, start, transitions, end, offsets)
+
+    def _legal_scores(self, scores: HostScores) -> list[np.ndarray]:
+        """A network gives the same arrays for every batch, so one answer serves many calls."""
+        transitions, tags, legal = self._last
+        if transitions is not scores.transitions or tags is not self.tags:
+            legal = list(map(np.add, scores[1:], self.tags.chain.exclusions))
+            self._last = scores.transitions, self.tags, legal
+        return legal

@@ -9,6 +9,8 @@ import numpy as np
 from ..spans import SpanArrays
 
 OUTSIDE = 0
+# On a path this short, a loop is quicker than array operations.
+_FEW_TAGS = 64
 _PREFIXES = {"BIO": "BI", "BILUO": "BILU"}
 _SYNONYMS = {"M": "I", "E": "L", "S": "U"}
 _TAG_NAME = re.compile(r"([BILUMES])(?:[-_](.+))?", re.DOTALL)
@@ -87,8 +89,26 @@ class TagSet:
 
     def decode(self, tags: np.ndarray) -> SpanArrays:
         """The spans of a legal path, or of several packed one after another."""
+        if len(tags) <= _FEW_TAGS:
+            return self._decode_in_a_loop(tags.tolist())
         inside = tags != OUTSIDE
         continues = self.continues[tags]
         starts = (inside & ~continues).nonzero()[0]
         inside[:-1] &= ~continues[1:]
         return SpanArrays(starts, inside.nonzero()[0] + 1, self.label_of[tags[starts]])
+
+    def _decode_in_a_loop(self, tags: list[int]) -> SpanArrays:
+        starts, labels = [], []
+        ends: list[int] = []
+        for position, tag in enumerate(tags):
+            if tag == OUTSIDE:
+                continue
+            if self.continues.item(tag):
+                ends[-1] = position + 1
+            else:
+                starts.append(position)
+                ends.append(position + 1)
+                labels.append(self.label_of.item(tag))
+        return SpanArrays(
+            np.array(starts, np.int64), np.array(ends, np.int64), np.array(labels, np.int64)
+        )

@@ -38,7 +38,6 @@ class Kernels(Solver, Protocol):
     best_scores: Callable[[HostLattice], tuple[np.ndarray, np.ndarray]]
     embed_words: Callable[..., np.ndarray]
     find_chunks: Callable[[Sequence[str]], Chunks]
-    first_mentions: Callable[[np.ndarray, int, np.ndarray], np.ndarray]
     apply_document_memory: Callable[..., np.ndarray]
-    read_casing: Callable[..., tuple[np.ndarray, np.ndarray]]
+    read_contexts: Callable[..., tuple[np.ndarray, np.ndarray]]
     hash_words: Callable[..., tuple[np.ndarray, np.ndarray]]

@@ -5,7 +5,7 @@ side. Each direction first reads some context, so no token is seen cold. The CRF
 """
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from operator import itemgetter
 from typing import NamedTuple
@@ -29,19 +29,28 @@ def cut(offsets: np.ndarray, size: int, context: int) -> np.ndarray:
     return np.array(_cut(offsets, size, context), np.int64).reshape(-1, 4)
 
 
-def chunks(offsets: np.ndarray, tokens: int) -> Iterator[tuple[Window, np.ndarray]]:
+def chunks(offsets: np.ndarray, tokens: int) -> list[tuple[Window, np.ndarray]]:
     """The windows of inference, in groups of about so many tokens.
 
     Each group comes after the one window that spans it, and is counted from that window's left.
     """
-    windows, first = _cut(offsets, *INFERENCE), 0
+    if len(offsets) == 2 and 0 < (length := offsets.item(1)) <= INFERENCE.size:
+        return [_one_window(length)]
+    windows, first, groups = _cut(offsets, *INFERENCE), 0, []
     while first < len(windows):
         left, start, _, _ = windows[first]
         stop = bisect_left(windows, start + tokens, first, key=itemgetter(START))
         chunk = np.array(windows[first:stop], np.int64)
         _, _, end, right = windows[stop - 1]
-        yield (left, start, end, right), chunk - left if left else chunk
+        groups.append(((left, start, end, right), chunk - left))
         first = stop
+    return groups
+
+
+@cache
+def _one_window(length: int) -> tuple[Window, np.ndarray]:
+    window = 0, 0, length, length
+    return window, np.array([window], np.int64)
 
 
 def _cut(offsets: np.ndarray, size: int, context: int) -> list[Window]:

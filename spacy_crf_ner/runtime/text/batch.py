@@ -2,8 +2,7 @@
 
 import html
 import unicodedata
-from collections import defaultdict
-from itertools import count, islice
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +28,11 @@ class Batch(NamedTuple):
         return list(map(self.words.__getitem__, self.word_of[tokens].tolist()))
 
     def lower_cased(self) -> tuple[list[str], np.ndarray]:
-        """The words, then the lower-cased forms that they lack, and each token's form in these."""
-        index = defaultdict(count(len(self.words)).__next__, zip(self.words, count()))
-        known, forms = len(index), map(index.__getitem__, map(str.lower, self.words))
-        lower_of = np.fromiter(forms, np.int64, len(self.words))
-        return [*self.words, *islice(index, known, None)], lower_of[self.word_of]
+        """The words followed by their lower-cased forms, and each token's form among these."""
+        forms = list(map(str.lower, self.words))
+        index = dict(zip(forms, count(len(forms))))
+        lower_of = np.fromiter(map(index.__getitem__, forms), np.int64, len(forms))
+        return self.words + forms, lower_of[self.word_of]
 
     def with_words(self, tokens: np.ndarray | slice, texts: list[str]) -> "Batch":
         """A copy in which these tokens have other texts."""
@@ -62,7 +61,7 @@ def read_batch(tokens: Tokens, config: NetworkConfig) -> Batch:
 def joins_a_compound(words: list[str], word_of: np.ndarray) -> np.ndarray:
     """Whether each token and the one before it are both letters, digits or a hyphen."""
     parts = np.fromiter(map(is_compound_part, words), bool, len(words))[word_of]
-    parts[1:] &= parts[:-1].copy()
+    parts[1:] = parts[1:] & parts[:-1]
     return parts
 
 

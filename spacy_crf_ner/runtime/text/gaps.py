@@ -28,7 +28,7 @@ def read_gaps(tokens: Tokens, joins: np.ndarray) -> np.ndarray:
 
     `joins` says of each kept token whether it forms a compound with the one before, if they touch.
     """
-    gaps = np.zeros(len(tokens) + 1, np.int8)
+    gaps = np.zeros(len(joins) + 1, np.int8)
     gaps[1:] = tokens.spaces if tokens.keeps_all else tokens.spaces[tokens.positions]
     if not tokens.keeps_all:
         words, word_of = tokens.words
@@ -42,9 +42,7 @@ def read_gaps(tokens: Tokens, joins: np.ndarray) -> np.ndarray:
     before = gaps[:-1]
     before[np.greater(joins, before)] = _JOINED  # Only `Gap.NONE` is less than true.
     gaps[tokens.offsets] = _EDGE
-    around = np.empty((len(tokens), 2), np.int8)
-    around[:, 0], around[:, 1] = before, gaps[1:]
-    return around
+    return gaps.repeat(2)[1:-1].reshape(-1, 2)
 
 
 def gap_rows(counts: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from copy import copy
-from functools import cached_property
 from itertools import accumulate, count
 from operator import attrgetter
 from typing import Self, TypeVar
@@ -29,6 +28,7 @@ from .token_markup import find_token_markup
 _ATTRIBUTES = [ENT_IOB, ENT_TYPE, ENT_KB_ID, ORTH, SPACY, IS_SPACE, SENT_START, IDX, LENGTH]
 _COLUMNS = {attribute: column for column, attribute in enumerate(_ATTRIBUTES)}
 _NO_TOKENS: np.ndarray = np.empty((0, len(_ATTRIBUTES)), np.uint64)
+_NO_POSITIONS: np.ndarray = np.empty(0, np.int64)
 _vocab = attrgetter("vocab")
 Item = TypeVar("Item", str, int)
 
@@ -66,12 +66,14 @@ class Tokens:
         self.table = arrays[0] if len(arrays) == 1 else np.concatenate(arrays or [_NO_TOKENS])
         # [docs + 1]: where each Doc starts among all tokens.
         self.doc_starts = np.array([0, *accumulate(map(len, arrays))])
+        # The distinct texts, and for all tokens the index of each one's text.
+        self.words = self._distinct_words()
         self._read(hide_markup)
 
     def _read(self, hide_markup: bool) -> None:
         self.hide_markup = hide_markup
         # [all tokens]: whether a space that is not markup follows each.
-        self.spaces = self.all(SPACY) != 0
+        self.spaces = self.all(SPACY).astype(bool)
         self._markup = (
             find_token_markup(*self.words, self.spaces, self.doc_starts) if hide_markup else None
         )
@@ -84,21 +86,8 @@ class Tokens:
         return len(self.positions)
 
     @property
-    def keeps_all(self) -> bool:
-        return len(self.positions) == len(self.roles)
-
-    @property
     def has_markup(self) -> bool:
         return self._markup is not None
-
-    @cached_property
-    def words(self) -> tuple[list[str], np.ndarray]:
-        """The distinct texts, and for all tokens the index of each one's text."""
-        keys, word_of = _distinct_keys(self.all(ORTH))
-        stores = [vocab.strings for vocab in dict.fromkeys(map(_vocab, self.docs))]
-        if len(stores) == 1:
-            return list(map(stores[0].__getitem__, keys)), word_of
-        return [next(s[key] for s in stores if key in s) for key in keys], word_of  # type: ignore[operator]
 
     @property
     def visible_words(self) -> tuple[list[str], np.ndarray]:
@@ -142,7 +131,10 @@ class Tokens:
 
     def sentence_starts(self) -> np.ndarray:
         """Positions among all tokens, block markup included, but for the first of each Doc."""
-        starts = self.all(SENT_START) == 1
+        flags = self.all(SENT_START)
+        if self.keeps_all and len(self.doc_starts) == 2 and 1 not in flags.tolist()[1:]:
+            return _NO_POSITIONS  # Quicker for one short Doc.
+        starts = flags == 1
         if not self.keeps_all:
             starts |= self.roles == Role.BLOCK
         firsts = set(self.doc_starts.tolist())
@@ -160,6 +152,13 @@ class Tokens:
         places = zip(self.doc_of(spans.starts).tolist(), spans.labels.tolist(), strict=True)
         return [self.docs[doc].vocab.strings[label] for doc, label in places]
 
+    def _distinct_words(self) -> tuple[list[str], np.ndarray]:
+        keys, word_of = _distinct_keys(self.all(ORTH))
+        stores = [vocab.strings for vocab in dict.fromkeys(map(_vocab, self.docs))]
+        if len(stores) == 1:
+            return list(map(stores[0].__getitem__, keys)), word_of
+        return [next(s[key] for s in stores if key in s) for key in keys], word_of  # type: ignore[operator]
+
     def _keep_passages(self, wanted: np.ndarray) -> None:
         """Keep the text among the `wanted` tokens, and read past all the other tokens."""
         assert self._markup is not None
@@ -170,7 +169,8 @@ class Tokens:
     def _keep(self, roles: np.ndarray) -> None:
         # [all tokens]: each one's `Role`.
         self.roles = roles
+        self.keeps_all = roles.tobytes() == bytes(roles.nbytes)  # The quickest test for all zeros.
         # [kept tokens]: where each one lies among all tokens.
-        self.positions = (roles == 0).nonzero()[0]
+        self.positions = np.arange(len(roles)) if self.keeps_all else (roles == 0).nonzero()[0]
         # [sequences + 1]: where each starts among the kept tokens. Each Doc is one.
         self.offsets = self.doc_starts if self.keeps_all else self.next_kept(self.doc_starts)

@@ -25,7 +25,7 @@ _HERE = Path(__file__).parent
 # The kernels take constants from these.
 _IMPORTED = [
     *("kernels/windows.py", "network_config.py"),
-    *("text/casing.py", "text/gaps.py", "text/word_features.py"),
+    *("text/casing.py", "text/contexts.py", "text/gaps.py", "text/word_features.py"),
 ]
 _SOURCES = [*sorted(_HERE.glob("*.py")), *(_HERE.parents[1] / name for name in _IMPORTED)]
 _CODE = sha256(b"".join(map(Path.read_bytes, _SOURCES))).digest()

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...text.casing import LOWER_RUN, NAMES_RUN, PROSE_RUN, UPPER_RUN, Casing
+from ...text.contexts import CASING_STRIDE, GAP_STRIDE
 from ...text.gaps import Gap
 from .simd import inlined, kernel
 
@@ -10,22 +11,30 @@ _l, _C, _U, _NO_CASE = b"lCU."
 _LOWER, _NAMES, _UPPER, _JOINED = map(int, (Casing.LOWER, Casing.NAMES, Casing.UPPER, Gap.JOINED))
 
 
-def read_casing(
-    kinds: np.ndarray, word_of: np.ndarray, gaps: np.ndarray, offsets: np.ndarray
+def read_contexts(
+    kinds: np.ndarray,
+    word_of: np.ndarray,
+    lower_of: np.ndarray,
+    gaps: np.ndarray,
+    offsets: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    found = np.zeros(len(word_of), np.int64), np.zeros(len(word_of), bool)
-    _read_casing(kinds, word_of, gaps, offsets, found)
-    return found
+    contexts, folded = np.empty(len(word_of), np.int64), np.empty(len(word_of), np.int64)
+    _read_contexts(kinds, word_of, lower_of, gaps, offsets, contexts, folded)
+    return contexts, folded
 
 
 @kernel
-def _read_casing(
+def _read_contexts(
     kinds: np.ndarray,
     word_of: np.ndarray,
+    lower_of: np.ndarray,
     gaps: np.ndarray,
     offsets: np.ndarray,
-    found: tuple[np.ndarray, np.ndarray],
+    contexts: np.ndarray,  # these two are the results
+    folded: np.ndarray,
 ) -> None:
+    # Each token's `Casing`, and whether it is to be lower-cased.
+    found = np.zeros(len(word_of), np.int64), np.zeros(len(word_of), np.bool_)
     letters = np.empty(len(word_of), np.uint8)
     for token in range(len(letters)):
         letter = kinds[word_of[token]]
@@ -42,6 +51,10 @@ def _read_casing(
                 _mark_runs(casing, letters, start, end, found)
         elif has_l or has_c or has_u:
             _mark(_LOWER if has_l else _NAMES if has_c else _UPPER, letters, start, end, found)
+    for token in range(len(letters)):
+        around = gaps[token, 0] * GAP_STRIDE + gaps[token, 1]
+        contexts[token] = found[0][token] * CASING_STRIDE + around
+        folded[token] = lower_of[token] if found[1][token] else word_of[token]
 
 
 @inlined

@@ -12,12 +12,14 @@ FLOAT64: np.ndarray = np.empty(0, np.float64)
 
 
 def best_path(lattice: HostLattice) -> np.ndarray:
-    return best_scores(lattice)[0]
+    path = np.empty(len(lattice.emissions), np.int64)
+    viterbi.fill_best_path(*lattice, path)
+    return path
 
 
 def best_scores(lattice: HostLattice) -> tuple[np.ndarray, np.ndarray]:
-    path, best = viterbi.best_paths(*lattice)
-    return path, best[:, : len(lattice.start)]
+    path = np.empty(len(lattice.emissions), np.int64)
+    return path, viterbi.best_scores(*lattice, path)[:, : len(lattice.start)]
 
 
 def posterior(lattice: HostLattice) -> HostPosterior:

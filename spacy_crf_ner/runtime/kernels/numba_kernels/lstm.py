@@ -88,7 +88,9 @@ class BiLstm:
             windows = windows[(windows[:, LEFT] - windows[:, RIGHT]).argsort()]
         given = word_gates, self._contexts, inputs, self._from_token
         _run(given, word_of, context_of, *self._from_state, windows, states)
-        return states[:, :, : self._hidden_width].reshape(len(states), -1)
+        if self._hidden_width < self._units:
+            states = states[:, :, : self._hidden_width]
+        return states.reshape(len(states), -1)
 
 
 @kernel

@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from .simd import kernel
+from .simd import inlined, kernel
 
 
-def first_mentions(word_of: np.ndarray, word_count: int, offsets: np.ndarray) -> np.ndarray:
-    slots = np.empty(len(word_of), np.int64)
-    _first_mentions(word_of, offsets, np.empty(word_count, np.int64), slots)
-    return slots
+def apply_document_memory(
+    outputs: np.ndarray, word_of: np.ndarray, word_count: int, offsets: np.ndarray, label_tags: int
+) -> np.ndarray:
+    emissions = outputs[:, :-3].copy()
+    _add_votes(outputs, word_of, word_count, offsets, label_tags, emissions)
+    return emissions
 
 
-@kernel
+@inlined
 def _first_mentions(
     word_of: np.ndarray, offsets: np.ndarray, firsts: np.ndarray, slots: np.ndarray
 ) -> None:
@@ -23,9 +25,16 @@ def _first_mentions(
 
 
 @kernel
-def apply_document_memory(outputs: np.ndarray, slots: np.ndarray, label_tags: int) -> np.ndarray:
-    tags = outputs.shape[1] - 3
-    emissions = outputs[:, :tags].copy()
+def _add_votes(
+    outputs: np.ndarray,
+    word_of: np.ndarray,
+    word_count: int,
+    offsets: np.ndarray,
+    label_tags: int,
+    emissions: np.ndarray,  # changed in place
+) -> None:
+    tags, slots = emissions.shape[1], np.empty(len(word_of), np.int64)
+    _first_mentions(word_of, offsets, np.empty(word_count, np.int64), slots)
     mentions = np.zeros(len(slots), np.int64)
     for slot in slots:
         mentions[slot] += 1
@@ -59,4 +68,3 @@ def apply_document_memory(outputs: np.ndarray, slots: np.ndarray, label_tags: in
                 )
                 for tag in range((label - 1) * label_tags + 1, label * label_tags + 1):
                     emissions[token, tag] += context
-    return emissions

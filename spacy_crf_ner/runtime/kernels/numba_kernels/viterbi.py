@@ -25,14 +25,28 @@ from .transitions import (
 
 
 @kernel
-def best_paths(
+def fill_best_path(
     emissions: np.ndarray,
     start: np.ndarray,
     transitions: np.ndarray,
     end: np.ndarray,
     offsets: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray]:
-    """The best tags, and the padded table of the top score of a path up to each token and tag."""
+    path: np.ndarray,
+) -> None:
+    """As `best_scores`, without the cost of handing its table to Python."""
+    best_scores(emissions, start, transitions, end, offsets, path)
+
+
+@kernel
+def best_scores(
+    emissions: np.ndarray,
+    start: np.ndarray,
+    transitions: np.ndarray,
+    end: np.ndarray,
+    offsets: np.ndarray,
+    path: np.ndarray,  # [tokens]: filled with the best tags
+) -> np.ndarray:
+    """The padded table of the top score of a path up to each token and tag."""
     tags, lanes = len(start), VECTOR_BYTES // emissions.itemsize
     split = split_transitions(transitions, -np.inf)
     best, into = (
@@ -45,7 +59,6 @@ def best_paths(
         into[tags, source] = end[source]
         for target in range(tags):
             into[target, source] = transitions[source, target]
-    path = np.empty(len(emissions), np.int64)
     buffers = rows_of_vectors(2, tags, start)
     for sequence in range(len(offsets) - 1):
         first, last = offsets[sequence], offsets[sequence + 1] - 1
@@ -56,7 +69,7 @@ def best_paths(
             _forward(split, best, first, last, lanes, buffers)
             path[last] = _best_tag(best, last, into, tags)
             _trace_back(best, into, path, first, last)
-    return path, best
+    return best
 
 
 @inlined

@@ -1,8 +1,7 @@
 """The kernels in NumPy: the plain reference, and all that runs where Numba is missing or cold."""
 
-from ...text.casing import read_casing
 from ...text.chunks import find_chunks
-from ...text.memory_slots import first_mentions
+from ...text.contexts import read_contexts
 from .lattice import best_path, best_scores, posterior
 from .network import Affine, BiLstm, apply_document_memory
 from .spans import span_probabilities
@@ -16,9 +15,8 @@ __all__ = [
     "best_scores",
     "embed_words",
     "find_chunks",
-    "first_mentions",
     "hash_words",
     "posterior",
-    "read_casing",
+    "read_contexts",
     "span_probabilities",
 ]

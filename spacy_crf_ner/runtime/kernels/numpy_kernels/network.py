@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...text.memory_slots import first_mentions
 from ..windows import END, LEFT, RIGHT, START
 
 if TYPE_CHECKING:
@@ -68,12 +69,15 @@ class BiLstm:
         return states[:-1].reshape(len(word_of), -1)
 
 
-def apply_document_memory(outputs: np.ndarray, slots: np.ndarray, label_tags: int) -> np.ndarray:
-    """The emissions, with the votes of the other tokens in each token's slot added.
+def apply_document_memory(
+    outputs: np.ndarray, word_of: np.ndarray, word_count: int, offsets: np.ndarray, label_tags: int
+) -> np.ndarray:
+    """The emissions, with the votes added of the other tokens in a Doc that have the same word.
 
     `outputs` has three columns after the tags' scores: the weight of the token's own vote, and
     its gates on the others' votes for O and for the labels.
     """
+    slots = first_mentions(word_of, word_count, offsets)
     emissions, (weight, outside_gate, label_gate) = outputs[:, :-3], outputs[:, -3:].T[..., None]
     odds = np.exp(emissions - emissions.max(1, keepdims=True))
     firsts = [0, *range(1, emissions.shape[1], label_tags)]
