@@ -2,7 +2,7 @@
 
 import random
 import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from ..model.wrapper import CrfModel, has_own_embedder
 from ..runtime.annotation import alternatives
 from ..runtime.annotation.entities import label_indices
 from ..runtime.annotation.extraction import Entity, extract
+from ..runtime.annotation.membership import PipelineMember
 from ..runtime.annotation.prediction import Prediction, predict
 from ..runtime.annotation.redaction import DEFAULT_THRESHOLD, redact
 from ..runtime.annotation.writing import check_threshold, write_prediction
@@ -33,7 +34,7 @@ from ..training.targets import Targets
 from .base import CrfPipe
 
 
-class CrfRecogniser(CrfPipe):
+class CrfRecogniser(PipelineMember, CrfPipe):
     def __init__(
         self,
         nlp: Language,
@@ -55,6 +56,7 @@ class CrfRecogniser(CrfPipe):
             regularizers=regularizers or {},
             scorer=scorer,
         )
+        self.pipelines = (nlp,)
         self._swapper = MentionSwapper()
         self._rehearsal = Rehearsal()
         self._warnings = GoldWarnings(name)
@@ -70,29 +72,34 @@ class CrfRecogniser(CrfPipe):
     def set_annotations(self, docs: Iterable[Doc], scores: Prediction) -> None:
         write_prediction(list(docs), scores, self.name, self.cfg)
 
-    def extract(self, texts: Iterable[str], *, batch_size: int = 1000) -> Iterator[list[Entity]]:
+    def extract(
+        self, texts: Iterable[str], *, batch_size: int = 1000, nlp: Language | None = None
+    ) -> Iterator[list[Entity]]:
         """Each text's entities, as `nlp.pipe` gives them for a pipeline of this component alone.
 
         It reads up to `batch_size` texts ahead. A default pipeline builds no Doc for this.
+        `nlp` gives the tokenizer, and is by default the pipeline that the component joined last.
         """
         scorer, needs_docs = self.emission_scorer, not has_own_embedder(self.model)
         scorer.require_weights()
         feeders = [*filter(None, [scorer.upstream()])] if needs_docs else None
-        return extract(self, scorer.nlp, texts, batch_size, self._batch_tokens, feeders)
+        return extract(self, nlp, texts, batch_size, self._batch_tokens, feeders)
 
     def redact(
         self,
         text: str,
         *,
-        labels: Collection[str] | None = None,
+        labels: Iterable[str] | None = None,
         threshold: float = DEFAULT_THRESHOLD,
+        nlp: Language | None = None,
     ) -> str:
         """The text with `[LABEL]` in place of every span that is at least this likely.
 
         It runs the whole pipeline, so a ruler's entities are masked too, and so is any repeat of a
-        found name. By default it masks every label.
+        found name. By default it masks every label. If the component is in several pipelines,
+        `nlp` says which one runs.
         """
-        return redact(self, self.emission_scorer.nlp, text, labels, threshold)
+        return redact(self, nlp, text, labels, threshold)
 
     def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
         """Every span that is at least this likely to be an entity, in the order of the text.

@@ -1,6 +1,6 @@
 """The components of an exported pipeline, which predict and cannot be trained."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Self
 
@@ -16,6 +16,7 @@ from spacy.util import registry
 from .annotation import alternatives
 from .annotation.entities import add_label_strings
 from .annotation.extraction import Entity, extract
+from .annotation.membership import PipelineMember
 from .annotation.merging import merged_doc
 from .annotation.prediction import Prediction, predict
 from .annotation.redaction import DEFAULT_THRESHOLD, redact
@@ -49,14 +50,14 @@ def register(package: str) -> None:
         registry.tokenizers.register(f"{package}.Tokenizer.v{version}", func=make)
 
 
-class StandalonePipe(Pipe):
+class StandalonePipe(PipelineMember, Pipe):
     """Loading gives it its emission scorer and its decoder."""
 
     emission_scorer: ArrayScorer
     decoder: Decoder
 
     def __init__(self, nlp: Language, name: str, **settings: Any) -> None:
-        self.nlp, self.vocab, self.name, self.cfg = nlp, nlp.vocab, name, settings
+        self.pipelines, self.vocab, self.name, self.cfg = (nlp,), nlp.vocab, name, settings
 
     def __call__(self, doc: Doc) -> Doc:
         return next(iter(with_error_handler(self, self.annotate, [doc])), doc)
@@ -113,17 +114,20 @@ class StandaloneRecogniser(StandalonePipe):
     def set_annotations(self, docs: Iterable[Doc], scores: Prediction) -> None:
         write_prediction(list(docs), scores, self.name, self.cfg)
 
-    def extract(self, texts: Iterable[str], *, batch_size: int = 1000) -> Iterator[list[Entity]]:
-        return extract(self, self.nlp, texts, batch_size, CPU_BATCH_TOKENS)
+    def extract(
+        self, texts: Iterable[str], *, batch_size: int = 1000, nlp: Language | None = None
+    ) -> Iterator[list[Entity]]:
+        return extract(self, nlp, texts, batch_size, CPU_BATCH_TOKENS)
 
     def redact(
         self,
         text: str,
         *,
-        labels: Collection[str] | None = None,
+        labels: Iterable[str] | None = None,
         threshold: float = DEFAULT_THRESHOLD,
+        nlp: Language | None = None,
     ) -> str:
-        return redact(self, self.nlp, text, labels, threshold)
+        return redact(self, nlp, text, labels, threshold)
 
     def candidates(self, doc: Doc, min_probability: float) -> list[tuple[Span, float]]:
         scorer = self.emission_scorer

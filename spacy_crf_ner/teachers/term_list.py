@@ -91,6 +91,16 @@ class TermMatcher:
         self._tokens.add(term.label, [term.pattern])
 
     def __call__(self, doc: Doc) -> Doc:
+        matches, labels = self.all_matches(doc), defaultdict(set)
+        for span in matches:
+            labels[span.start, span.end].add(span.label)
+        doc.set_ents(filter_spans(matches), default="missing")
+        if ambiguous := [span for span in doc.ents if len(labels[span.start, span.end]) > 1]:
+            doc.user_data[UNCERTAINTY_KEY] = [(s.start_char, s.end_char, 0.5) for s in ambiguous]
+        return doc
+
+    def all_matches(self, doc: Doc) -> list[Span]:
+        """They may overlap. Redaction masks them all."""
         passages = plain_passages(doc)
         matches: list[Span] = []
         for text, words in passages:
@@ -104,13 +114,7 @@ class TermMatcher:
                 for span in self._matches(doc, doc.text, tokens)
                 if not visible.isdisjoint(range(span.start, span.end))
             ]
-        labels = defaultdict(set)
-        for span in matches:
-            labels[span.start, span.end].add(span.label)
-        doc.set_ents(filter_spans(matches), default="missing")
-        if ambiguous := [span for span in doc.ents if len(labels[span.start, span.end]) > 1]:
-            doc.user_data[UNCERTAINTY_KEY] = [(s.start_char, s.end_char, 0.5) for s in ambiguous]
-        return doc
+        return matches
 
     def _matches(self, doc: Doc, text: str, tokens: list[tuple[int, int, int]]) -> Iterator[Span]:
         """`tokens` has the Doc's tokens with their characters in `text`. No match may cut one."""

@@ -116,3 +116,11 @@ def test_it_takes_only_an_iterable_of_strings(ours, texts, message):
 def test_it_needs_weights():
     with pytest.raises(ValueError, match="no weights yet"):
         spacy.blank("en").add_pipe("crf_ner").extract(["Ada"])
+
+
+def test_a_sourced_component_uses_the_tokenizer_of_its_new_pipeline(nlp):
+    texts, new = ["Ada Brook moved to Lyon."], spacy.blank("en")
+    new.tokenizer = spacy.tokenizer.Tokenizer(new.vocab)  # It cuts only at spaces.
+    pipe = new.add_pipe("crf_ner", source=nlp)
+    assert list(pipe.extract(texts)) == from_docs(new.pipe(texts)) != from_docs(nlp.pipe(texts))
+    assert list(pipe.extract(texts, nlp=nlp)) == from_docs(nlp.pipe(texts))

@@ -1,3 +1,4 @@
+import pickle
 import re
 
 import pytest
@@ -16,6 +17,7 @@ def test_names_become_their_labels(trained):
     assert pipe.redact(text) == "[PER] moved to [LOC] ."
     assert pipe.redact(text, labels=["LOC"], threshold=0.5) == "Ada Brook moved to [LOC] ."
     assert pipe.redact(f"<!-- {text} -->", threshold=0.5) == "<!-- [PER] moved to [LOC] . -->"
+    assert pipe.redact(text, labels=iter(["LOC"]), threshold=0.5) == "Ada Brook moved to [LOC] ."
     assert pipe.redact("") == ""
 
 
@@ -50,6 +52,32 @@ def test_the_whole_pipeline_runs(nlp):
     assert pipe.redact("Ada Brook moved", labels=["VERB"]) == "Ada Brook [VERB]"
     with nlp.select_pipes(disable="crf_ner"), pytest.raises(ValueError, match="would mask nothing"):
         pipe.redact("Ada Brook")
+
+
+@pytest.mark.parametrize("factory", ["entity_ruler", "future_entity_ruler"])
+def test_a_rulers_match_is_masked_where_it_overlaps_an_entity(nlp, factory):
+    nlp.add_pipe(factory).add_patterns([{"label": "ADDRESS", "pattern": "to Lyon", "id": "a"}])
+    pipe, text = nlp.get_pipe("crf_ner"), "Ada Brook moved to Lyon ."
+    assert pipe.redact(text, threshold=0.5) == "[PER] moved [ADDRESS] ."
+    assert pipe.redact(text, labels=["ADDRESS"]) == "Ada Brook moved [ADDRESS] ."
+
+
+def test_a_sourced_component_runs_its_new_pipeline(nlp):
+    text, new = "Ada Brook moved to Lyon .", spacy.blank("en")
+    pipe = new.add_pipe("crf_ner", source=nlp)
+    new.add_pipe("entity_ruler").add_patterns([{"label": "VERB", "pattern": "moved"}])
+    for each in (pipe, pickle.loads(pickle.dumps(new)).get_pipe("crf_ner")):
+        assert each.redact(text, threshold=0.5) == "[PER] [VERB] to [LOC] ."
+
+    # Now neither pipeline masks all that the other does.
+    nlp.add_pipe("span_ruler").add_patterns([{"label": "STOP", "pattern": "."}])
+    with pytest.raises(ValueError, match=r"only some have span_ruler.*nlp=nlp"):
+        pipe.redact(text)
+    assert pipe.redact(text, threshold=0.5, nlp=nlp) == "[PER] moved to [LOC] [STOP]"
+    with pytest.raises(ValueError, match="not in the pipeline"):
+        pipe.redact(text, nlp=spacy.blank("en"))
+    new.remove_pipe("crf_ner")
+    assert pipe.redact(text, threshold=0.5) == "[PER] moved to [LOC] [STOP]"
 
 
 def test_nested_spans_become_the_outermost(trained_spans):

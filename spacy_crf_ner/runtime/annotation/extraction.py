@@ -32,18 +32,19 @@ class Entity(NamedTuple):
 
 def extract(
     pipe: Any,
-    nlp: Language,
+    nlp: Language | None,
     texts: Iterable[str],
     batch_size: int,
     batch_tokens: int,
     feeders: Sequence[Any] | None = None,
 ) -> Iterator[list[Entity]]:
-    """`pipe` is a recogniser in `nlp`, trainable or exported.
+    """`pipe` is a recogniser, trainable or exported. `nlp` is one of its pipelines, or None.
 
     If its model reads Docs, `feeders` are the components that must have run on them.
     """
     if isinstance(texts, str):
         raise TypeError("extract takes an iterable of texts. For one text, pass [text].")
+    nlp = pipe.choose_pipeline(nlp)
     tokenizer: Any = nlp.tokenizer
     earlier = [*_segmenters_before(pipe, nlp), *(feeders or ())]
     # Not a subclass, which may make its Docs in another way.

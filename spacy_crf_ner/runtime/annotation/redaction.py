@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from spacy.language import Language
-from spacy.tokens import Span
+from spacy.pipeline import EntityRuler, SpanRuler
+from spacy.tokens import Doc, Span
 
 from ..errors import InputError
 from ..text.name_search import NameSearch
@@ -29,14 +30,22 @@ class Redaction(NamedTuple):
 
 
 def redact(
-    pipe: Any, nlp: Language, text: str, labels: Collection[str] | None, threshold: float
+    pipe: Any, nlp: Language | None, text: str, labels: Iterable[str] | None, threshold: float
 ) -> str:
-    """`pipe` is a recogniser in `nlp`, trainable or exported."""
+    """`pipe` is a recogniser, trainable or exported. `nlp` is one of its pipelines, or None."""
     if not isinstance(text, str):
         raise TypeError(f"redact takes one string, not {type(text).__name__}.")
-    if not any(other is pipe for _, other in nlp.pipeline):
+    chosen = pipe.choose_pipeline(nlp)
+    if not any(other is pipe for _, other in chosen.pipeline):
         raise ValueError(f"'{pipe.name}' is disabled or removed, so it would mask nothing.")
-    return next(redact_texts(nlp, [text], labels, threshold)).text
+    if nlp is None and (skipped := pipe.components_elsewhere(chosen)):
+        raise ValueError(
+            f"`add_pipe(source=...)` has put '{pipe.name}' in several pipelines, and only some "
+            f"have {', '.join(skipped)}. Say which pipeline to run: `redact(text, nlp=nlp)`."
+        )
+    if labels is not None and not isinstance(labels, str):
+        labels = list(labels)  # An iterator would be used up by the check, and mask nothing.
+    return next(redact_texts(chosen, [text], labels, threshold)).text
 
 
 def redact_texts(
@@ -55,11 +64,6 @@ def redact_texts(
         search = NameSearch(names, nlp.Defaults.stop_words)
         masks = _merged([*masks, *_repeats(text, search)])
         yield Redaction(_replaced(text, masks), masks, search)
-
-
-def mask_names(text: str, names: NameSearch) -> str:
-    """For a text that belongs with a redacted one, such as its file's name."""
-    return _replaced(text, _merged(_repeats(text, names)))
 
 
 def check_min_probability(threshold: float) -> None:
@@ -82,19 +86,35 @@ def check_labels(nlp: Language, labels: Collection[str]) -> None:
 def _likely_spans(
     nlp: Language, texts: Sequence[str], threshold: float
 ) -> Iterator[tuple[str, list[Mask]]]:
-    """Each text with the pipeline's entities, and the candidates of its CRF components."""
+    """Each text with the pipeline's entities, and the candidates of its components."""
     docs = list(map(nlp.make_doc, texts))
     candidates: list[list[Mask]] = [[] for _ in docs]
     for name, pipe in nlp.pipeline:
-        # Asked in its turn, since a later component may merge the tokens. An exported wheel puts
-        # its own name before the factory's.
-        if nlp.get_pipe_meta(name).factory.endswith(("crf_ner", "crf_spans")):
-            for masks, doc in zip(candidates, docs, strict=True):
-                masks += _as_masks(pipe.candidates(doc, threshold))  # type: ignore[attr-defined]
+        # Asked in its turn, since a later component may merge the tokens.
+        factory = nlp.get_pipe_meta(name).factory
+        for masks, doc in zip(candidates, docs, strict=True):
+            masks += _as_masks(_candidates(pipe, factory, doc, threshold))
         docs = list(nlp.pipe(docs, disable=[other for other in nlp.pipe_names if other != name]))
     for masks, doc in zip(candidates, docs, strict=True):
         entities = _as_masks(all_entities(doc))
         yield doc.text, masks + [mask for mask in entities if mask.probability >= threshold]
+
+
+def _candidates(pipe: Any, factory: str, doc: Doc, threshold: float) -> list[tuple[Span, float]]:
+    """More than it would set. A ruler, for one, drops a match that overlaps another entity."""
+    if factory.endswith(("crf_ner", "crf_spans")):  # An exported wheel puts its own name first.
+        return pipe.candidates(doc, threshold)
+    if hasattr(pipe, "all_matches"):  # A term list.
+        return [(span, 1.0) for span in pipe.all_matches(doc)]
+    if isinstance(pipe, SpanRuler):
+        return [(span, 1.0) for span in pipe.match(doc)]
+    if isinstance(pipe, EntityRuler):
+        # A match's key is its label, and then any id that its pattern has.
+        return [
+            (Span(doc, start, end, pipe.nlp.vocab.strings[key].split(pipe.ent_id_sep)[0]), 1.0)
+            for key, start, end in pipe.match(doc)
+        ]
+    return []
 
 
 def _as_masks(spans: Iterable[tuple[Span, float]]) -> list[Mask]:

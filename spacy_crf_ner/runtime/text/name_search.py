@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 # Over the classes that `_character_class` gives: a word, a number, or one ideograph or syllable.
@@ -13,6 +14,7 @@ _UNSPACED_SCRIPTS = ("THAI", "LAO", "KHMER", "MYANMAR", "HALFWIDTH")
 _ACCENTS = dict.fromkeys([*range(0x300, 0x370), *map(ord, "\u00ad\u200c\u200d")])
 # What joins a word to its neighbour in an e-mail address, a URL or a file's name.
 _JOINED_BEFORE, _JOINED_AFTER = re.compile(r"[@_/\d]$|\w\.$"), re.compile(r"[@_/\d]|\.\w")
+_APOSTROPHES = ("'", "’")
 _SHORTEST_NAME, _SHORTEST_PART = 2, 3  # in characters
 # A longer name is found only by its words, so that the work at each word of a text is bounded.
 _MOST_WORDS = 40
@@ -47,13 +49,17 @@ class NameSearch:
             if len(keys) <= _MOST_WORDS:
                 self._names.setdefault(keys, label)
             self._names.setdefault(("".join(keys),), label)  # as in "@AdaByron"
+            for key in _run_together(name, words):
+                self._parts.setdefault(key, label)
             for start, end, key in words:
                 part = name[start:end]
                 is_particle = part.islower() and not name.islower()  # such as "van"
-                if len(part) < _SHORTEST_PART or key in stop_words or is_particle or key.isdigit():
+                if key in stop_words or is_particle or key.isdigit():
                     continue
-                self._parts.setdefault(key, label)
-                self._as_written.setdefault(part, label)
+                if len(part) >= _SHORTEST_PART:
+                    self._parts.setdefault(key, label)
+                if len(part) >= _SHORTEST_PART or (len(part) == _SHORTEST_NAME and part.istitle()):
+                    self._as_written.setdefault(part, label)  # "Xu" counts, but not "xu" or "XU".
         self._lengths: dict[str, set[int]] = defaultdict(set)
         for keys in self._names:
             self._lengths[keys[0]].add(len(keys))
@@ -70,6 +76,27 @@ class NameSearch:
                 yield start, end, label
             elif key in self._parts and not _is_lower_case_prose(text, start, end):
                 yield start, end, self._parts[key]
+            for left, right in _camel_case_parts(text, start, end):
+                if label := self._parts.get(_key(text[left:right])):
+                    yield left, right, label
+
+
+def _run_together(name: str, words: list[_Word]) -> Iterator[str]:
+    """As in a user name: "abyron" for "Ada Byron", and "obrien" for "O'Brien"."""
+    first, last = words[0].key, words[-1].key
+    if len(words) > 1 and len(last) > _SHORTEST_PART and (first + last).isalpha():
+        yield first[0] + last
+    for before, after in pairwise(words):
+        if name[before.end : after.start] in _APOSTROPHES and len(after.key) >= _SHORTEST_PART:
+            yield before.key + after.key
+
+
+def _camel_case_parts(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The parts of a word such as "AdaByronCV", or of "nByron" after a backslash."""
+    word = text[start:end]
+    if not (word.islower() or word.istitle() or word.isupper()):
+        cuts = [i for i in range(start + 1, end) if text[i - 1].islower() and text[i].isupper()]
+        yield from pairwise([start, *cuts, end] if cuts else ())
 
 
 def _is_lower_case_prose(text: str, start: int, end: int) -> bool:

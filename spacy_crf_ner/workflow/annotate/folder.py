@@ -94,15 +94,18 @@ class RunFolder(NamedTuple):
         except _UNUSABLE:
             return None
 
-    def gather_failures(self, parts: list[Part]) -> None:
-        """Write failures.jsonl from the receipts of `parts`, those that have failures."""
+    def gather_failures(self, parts: list[Part]) -> list[str]:
+        """Write failures.jsonl from the receipts of `parts`. Returns the files that it names."""
+        files: dict[str, None] = {}
         if not parts:
             self.failures_path.unlink(missing_ok=True)
-            return
+            return []
         with atomic_output(self.failures_path) as draft, draft.open("wb") as gathered:
             for part in parts:
                 for failure in self._read_receipt(part)[1]:
                     gathered.write(f"{json.dumps(failure._asdict())}\n".encode())
+                    files[failure.file] = None
+        return list(files)
 
     def remove_drafts(self) -> None:
         """Remove the temporary files that a killed process has left."""

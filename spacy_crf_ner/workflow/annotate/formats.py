@@ -87,7 +87,7 @@ def choose_output(
     threshold: float | None,
 ) -> Output[Any]:
     """Refuses a setting that the format would ignore."""
-    keep = tuple(key for key in dict.fromkeys(keep) if key != "id")
+    keeps_ids, keep = "id" in keep, tuple(key for key in dict.fromkeys(keep) if key != "id")
     if format != "redacted" and (labels is not None or threshold is not None):
         raise InputError('`labels=...` and `threshold=...` are for `format="redacted"`.')
     if format == "jsonl":
@@ -99,7 +99,8 @@ def choose_output(
             raise InputError(f'`keep=...` cannot name "{text_key}", the text that is redacted.')
         threshold = DEFAULT_THRESHOLD if threshold is None else threshold
         check_min_probability(threshold)
-        return RedactedLines(text_key, keep, None if labels is None else tuple(labels), threshold)
+        chosen = None if labels is None else tuple(labels)
+        return RedactedLines(text_key, keep, keeps_ids, chosen, threshold)
     if format not in ("csv", "parquet"):
         raise InputError(f"`format=...` is jsonl, spacy, csv, parquet or redacted, not {format}.")
     if taken := [key for key in keep if key in ENTITY_FIELDS]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,7 +17,10 @@ from ...teachers.saved_pipeline import protect_model
 from ..workers import check_workers, run_tasks
 from .folder import START_AGAIN
 from .formats import choose_output
+from .redacted import RedactedLines, hide_file_names
 from .worker import Job, Outcome, finish_part, load_once
+
+_FAILED_FILES_SHOWN = 20
 
 
 class Summary(NamedTuple):
@@ -26,6 +30,8 @@ class Summary(NamedTuple):
     failures: int
     failures_path: Path
     other_files: list[Path]
+    # In a redacted folder, the path for each name that the failures give to a file.
+    failed_files: dict[str, Path]
 
 
 def annotate_corpus(
@@ -79,7 +85,7 @@ def annotate_corpus(
         "labels": labels and sorted(labels),
         "threshold": getattr(output, "threshold", None),
     }
-    return run_job(
+    summary = run_job(
         job,
         source,
         options,
@@ -88,6 +94,11 @@ def annotate_corpus(
         workers=workers,
         scheduler=scheduler,
     )
+    for name, path in islice(summary.failed_files.items(), _FAILED_FILES_SHOWN):
+        log(f"In the failures, {name} is {path}")
+    if (more := len(summary.failed_files) - _FAILED_FILES_SHOWN) > 0:
+        log(f"{more:,} more files have failures. The files are numbered in order of their paths.")
+    return summary
 
 
 def run_job(
@@ -129,6 +140,8 @@ def run_job(
     )
     if not any(part.records or part.faults for part in parts):
         raise InputError(f"{source}: it holds no text.")
+    hides_names = isinstance(job.output, RedactedLines) and not job.output.keeps_ids
+    paths = hide_file_names(parts) if hides_names else {}
     options = {**options, "text-key": job.text_key, "part-size": part_size}
 
     with locked(folder.path):
@@ -146,7 +159,7 @@ def run_job(
         folder.remove_drafts()  # Before writing too, since they may have filled the disk.
         outcomes = _finish(job, parts, workers, scheduler)
         folder.remove_drafts()
-        folder.gather_failures([parts[outcome.part] for outcome in outcomes if outcome.failures])
+        failed = folder.gather_failures([parts[done.part] for done in outcomes if done.failures])
 
     failures = sum(outcome.failures for outcome in outcomes)
     return Summary(
@@ -156,6 +169,7 @@ def run_job(
         failures=failures,
         failures_path=folder.failures_path,
         other_files=other_files,
+        failed_files={name: paths[name] for name in failed if name in paths},
     )
 
 

@@ -106,18 +106,36 @@ def test_a_redacted_folder_holds_no_name(cli, nlp):
         {"text": f"poison {text}"},
         {"text": "Okafor" + "!" * 5000},
         {"text": ["Okafor"]},
+        {"id": "b.okafor@example.org", "text": text},
+        {"id": {"about": "Ben Okafor"}, "text": text},
+        {"id": "note-7", "text": text},
     ]
     Path("in").mkdir()
-    Path("in/a.jsonl").write_text("\n".join([*map(json.dumps, records), '{"text": "Okafor']))
-    Path("in/b.txt").write_text(text)
-    Path("in/okafor_2020.txt").write_text(text)
-    cli("annotate", "model", "in", "out", "--format", "redacted", "--keep", "year", status=3)
-    first, second, third = srsly.read_jsonl("out/part-00000.jsonl")
+    Path("in/a_okafor.jsonl").write_text("\n".join([*map(json.dumps, records), '{"text": "Okafor']))
+    Path("in/b_okafor.txt").write_text("We saw")
+    Path("in/c_okafor.txt").write_bytes(b"\xff")
+    Path("in/d_okafor.txt.gz").write_bytes(b"damaged")
+    command = ["annotate", "model", "in", "out", "--format", "redacted", "--keep", "year"]
+    assert "file-3 is" in (said := cli(*command, status=3))
+    assert "c_okafor.txt" in said
+    assert "(0 written now)" in cli(*command, status=3)
+    first, *others = srsly.read_jsonl("out/part-00000.jsonl")
     assert first == {"id": 1, "year": 2020, "text": "[PER] moved to [LOC] ."}
-    assert second == {"id": "b.txt", "text": first["text"]}
-    assert third["id"].startswith("[PER]_2020.txt#")
-    assert [failure["line"] for failure in srsly.read_jsonl("out/failures.jsonl")] == [2, 3, 4, 5]
+    assert [record["id"] for record in others] == ["file-1:5", "file-1:6", "note-7", "file-2"]
+    failed = [f"{f['file']}:{f['line']}" for f in srsly.read_jsonl("out/failures.jsonl")]
+    assert failed == ["file-1:2", "file-1:3", "file-1:4", "file-1:8", "file-3:1", "file-4:1"]
     assert "okafor" not in everything_in("out").lower()
+
+    cli(*command, "--keep", "id", "--force", status=3)
+    ids = [record["id"] for record in srsly.read_jsonl("out/part-00000.jsonl")]
+    assert ids == [1, *(record["id"] for record in records[4:]), "b_okafor.txt"]
+
+
+def test_a_masked_number_is_no_id_unless_it_is_short(cli):
+    Path("NUMBER.txt").write_text("12\n483920\n")
+    srsly.write_jsonl("in.jsonl", [{"id": n, "text": f"Case {n}"} for n in (12, 483920)])
+    cli("annotate", "NUMBER.txt", "in.jsonl", "out", "--format", "redacted")
+    assert [record["id"] for record in srsly.read_jsonl("out/part-00000.jsonl")] == [12, "file-1:2"]
 
 
 def test_the_user_chooses_labels_and_threshold_and_a_run_keeps_to_them(cli, model_path):
@@ -134,8 +152,8 @@ def test_the_user_chooses_labels_and_threshold_and_a_run_keeps_to_them(cli, mode
 
 
 def test_a_term_list_redacts_too(cli):
-    Path("PER.txt").write_text("Ada Byron\n")
-    Path("in.txt").write_text("<b>Ada</b> Byron wrote. Byron left.")
+    Path("PER.txt").write_text("Ada Byron\nByron King\n")
+    Path("in.txt").write_text("<b>Ada</b> Byron King wrote. Byron left.")
     cli("annotate", "PER.txt", "in.txt", "out", "--format", "redacted", "--labels", "PER")
     assert next(srsly.read_jsonl("out/part-00000.jsonl"))["text"] == "<b>[PER] wrote. [PER] left."
 
