@@ -125,7 +125,8 @@ def annotate(
     _print_summary(summary, folder)
     if format_name == "redacted":
         echo(
-            "Each record has its id, its redacted text, and any fields named with --keep. "
+            "Each record has an id, its redacted text, and any fields named with --keep. "
+            "File names, and ids that repeat a masked name, are hidden unless you pass --keep id. "
             "A model misses some names, so read a sample before you share it."
         )
     if summary.failures:

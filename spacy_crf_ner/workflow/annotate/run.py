@@ -14,6 +14,7 @@ from ...runtime.annotation.redaction import check_labels
 from ...runtime.errors import InputError
 from ...teachers import LanguageModel, LanguageModelOptions, find_teacher
 from ...teachers.saved_pipeline import protect_model
+from ...wording import counted
 from ..workers import check_workers, run_tasks
 from .folder import START_AGAIN
 from .formats import choose_output
@@ -97,7 +98,9 @@ def annotate_corpus(
     for name, path in islice(summary.failed_files.items(), _FAILED_FILES_SHOWN):
         log(f"In the failures, {name} is {path}")
     if (more := len(summary.failed_files) - _FAILED_FILES_SHOWN) > 0:
-        log(f"{more:,} more files have failures. The files are numbered in order of their paths.")
+        log(
+            f"The failures name {counted(more, 'more file')}, numbered in the order of their paths."
+        )
     return summary
 
 
@@ -189,14 +192,14 @@ def _begun_with_another(job: Job, what: str) -> InputError:
 
 
 def _finish(job: Job, parts: list[Part], workers: int, scheduler: str | None) -> list[Outcome]:
-    outcomes, counted = [], [0] * len(parts)
+    outcomes, done_in = [], [0] * len(parts)
     with Progress("Annotating", sum(part.records for part in parts), "texts") as progress:
 
         def count(index: int, done: int) -> None:
             # A worker's last report may arrive after its result.
-            if done >= counted[index]:
-                progress.advance(done - counted[index])
-                counted[index] = done
+            if done >= done_in[index]:
+                progress.advance(done - done_in[index])
+                done_in[index] = done
 
         finish = partial(finish_part, job)
         try:
