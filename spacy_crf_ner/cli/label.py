@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from ..runtime.errors import InputError
+from ..wording import counted
 from ._app import command, echo
 from ._shared import (
     TEACHER_HELP,
@@ -125,16 +126,12 @@ def label(
         raise session.error
     state = session.state()
     if "changed" in state:
-        saved = f"the whole corpus, with {_passages(state['changed'], 'corrected')}"
+        saved = f"the whole corpus, with {counted(state['changed'], 'corrected passage')}"
     elif state.get("accepted"):
-        saved = _passages(state["accepted"], "accepted")
+        saved = counted(state["accepted"], "accepted passage")
     else:
         return
     echo(f"\n{output} holds {saved}. To train a model:\n\n{train_command()}")
-
-
-def _passages(count: int, kind: str) -> str:
-    return f"{count:,} {kind} passage{'' if count == 1 else 's'}"
 
 
 def _train_command(session: "Session") -> str:
