@@ -165,7 +165,7 @@ GOOD = '{"label": "A", "pattern": "a"}\n'
         ("t.txt", "a\nb\nc\tC", "t.txt:3: expected one term"),
         ("t.json", f"[{GOOD},\n oops]", "t.json:3: this is not valid JSON"),
         ("t.json", f'[{GOOD}, "b"]', 't.json: pattern 2: expected a "label"'),
-        ("t.xlsx", "a", "a term list is"),
+        ("t.xlsx", "a", "A term list is"),
         ("t.jsonl", GOOD + "{oops\n", "t.jsonl:2: this line is not one whole JSON value"),
         ("t.jsonl", GOOD + '{"text": "a"}', 't.jsonl:2: expected a "label"'),
         ("t.jsonl", GOOD + '{"label": "A", "pattern": [{"LOWR": "a"}]}', "t.jsonl:2: .*LOWR"),
