@@ -37,40 +37,47 @@ def label(
         Path,
         Argument(
             metavar="TEXTS",
-            help="Raw text, in any form that `annotate` reads. Or annotated data, to correct it.",
+            help="The text to label: a folder of documents, or a text, JSONL or CSV file. "
+            "Give annotated data instead to correct its labels.",
         ),
     ],
     output: Annotated[
-        Path, Argument(metavar="OUT", help="The .jsonl file of answers. A later run adds to it.")
+        Path,
+        Argument(
+            metavar="OUT", help="The .jsonl file to save your answers in. A later run adds to it."
+        ),
     ],
     lang: Annotated[str, Option("--lang", "-l", help="The language's code, or xx for any other.")],
     labels: Annotated[
         list[str] | None,
         Option(
             metavar="A,B",
-            help="The labels to start with. The page can add more. For a language model, describe "
-            'one as "DRUG=a medicine". Repeatable.',
+            help="The labels to start with, such as PER,ORG. You can add more on the page. To "
+            'describe one to a language model, write "DRUG=a medicine". You can repeat this.',
             show_default="those of OUT, or of the model",
         ),
     ] = None,
     model: Annotated[
-        str | None, Option(help=f"The model whose suggestions to start from. {TEACHER_HELP}")
+        str | None,
+        Option(help=f"A model that suggests entities until yours is better. {TEACHER_HELP}"),
     ] = None,
     renamed: Annotated[
         list[str] | None,
-        Option("--map", metavar="FROM=TO", help="Rename a label of the model. Repeatable."),
+        Option(
+            "--map", metavar="FROM=TO", help="Rename a label of that model. You can repeat this."
+        ),
     ] = None,
     port: Annotated[
         int, Option(min=0, max=65535, help="The page's port.", show_default="any free one")
     ] = 0,
     mode: Annotated[
         Literal["auto", "label", "correct"],
-        Option(help="Whether TEXTS is labelled or corrected. By default told from its content."),
+        Option(help="Whether to label TEXTS or to correct it. auto decides from its content."),
     ] = "auto",
     preset: Annotated[
         Literal["default", "en_crf_web", "encoder"] | None,
         Option(
-            help="The model that learns.",
+            help="The kind of model that learns from your answers.",
             show_default="encoder where it is installed, or else en_crf_web for English",
         ),
     ] = None,
@@ -80,7 +87,12 @@ def label(
     base_url: BaseUrl = None,
     concurrency: Concurrency = None,
 ) -> None:
-    """Label text in your browser, while a model learns from you. Run it again to go on."""
+    """Label text in your browser, while a model learns from your answers.
+
+    Each answer is saved at once. To go on later, run the same command again.
+
+    Example: python -m spacy crf-ner label documents/ answers.jsonl --lang en --labels PER,ORG
+    """
     if not (find_spec("starlette") and find_spec("uvicorn")):
         raise InputError("`label` needs a web server: pip install starlette uvicorn")
     from ..labelling.server import serve
