@@ -11,13 +11,17 @@ from ..spacing import UNSPACED_SCRIPT
 from .blocks import Line, Row, parse_metadata
 from .layout import guess_layout
 from .table import first_rows, read_table, title_rows, without_title
-from .tagging import COMMENT, TAG
+from .tagging import COMMENT, TAG, UNKNOWN_TAGS
 
 # Label Studio writes this once for the whole project, and then a task to a block.
 _LABEL_STUDIO = re.compile(r"\s*-DOCSTART- -X- O[ \t]*[\r\n]+[^\r\n]* -X- _ ")
 # A spreadsheet quotes only the cells that need it, and never leaves a quotation mark bare.
 _QUOTED_CELL = re.compile(r'"((?=[^"]*(?:[,;]|""))(?:[^"]|"")+)"')
 _BARE_QUOTE = re.compile(r'(?<![^\s])"(?![^\s])')
+# Not a bare "I", nor the lower case of "e-mail".
+_CLEAR_TAG = re.compile(r"[Oo](\|.*)?|[BIMELSU][-_].+")
+# CoNLL-2012 has about 20. A line with more words is a sentence.
+_MAX_COLUMNS = 30
 _CLAUSE_END = re.compile("[\u3001\u3002\uff01\uff0c\uff1f]|[.,!?]$")
 
 
@@ -38,6 +42,7 @@ def read_columns(source: Source) -> Iterator[TokenizedDocument]:
     if not any("O" in row.cells[1:] for row in sample) and "\t" not in source.text:
         _note_trailing_cells(sample, max(layout.token, *layout.tags) + 1, source)
     if source.options.format == "auto":
+        _refuse_prose(title + sample, layout.tags[0], source)
         _refuse_clauses(sample, layout.token, source, split_on_spaces=is_label_studio)
     lines = without_title(_lines(source), title, source)
     lines = _join_trailing_cells(lines, width, whole_tags) if width else lines
@@ -50,6 +55,20 @@ def _note_trailing_cells(rows: list[Row], width: int, source: Source) -> None:
     for row in rows:
         if tail := " ".join(row.cells[width:]):
             source.notes.warn(what, f"{source.where(row.line)}: {excerpt(tail)}")
+
+
+def _refuse_prose(rows: list[Row], column: int, source: Source) -> None:
+    """In a line of prose, a word such as "I" or "e-mail" would pass for the first word's tag."""
+    cells = [(row, row.cells[column]) for row in rows if len(row.cells) > column]
+    if source.options.scheme == "io" or not any(TAG.fullmatch(cell) for _, cell in cells):
+        return  # Its tags may be bare labels or numbers, which are checked row by row.
+    short = (cell for row, cell in cells if len(row.cells) <= _MAX_COLUMNS)
+    tags = [cell for cell in short if TAG.fullmatch(cell) or cell in UNKNOWN_TAGS]
+    if len(tags) < len(rows) / 4 or not any(map(_CLEAR_TAG.fullmatch, tags)):
+        raise InputError(
+            f"{source.where(rows[0].line)}: this looks like raw text, not annotated data: its "
+            'lines do not end in tags such as B-PER and O. If they do, pass `format="columns"`.'
+        )
 
 
 def _refuse_clauses(rows: list[Row], column: int, source: Source, *, split_on_spaces: bool) -> None:

@@ -240,3 +240,16 @@ def test_a_title_above_the_columns_is_passed_over(convert, title, delimiter):
     result = convert((title + "Ada{0}B-PER\nleft{0}O\nOslo{0}B-LOC\n").format(delimiter))
     assert (result.texts, len(result.entities)) == (["Ada left Oslo"], 2)
     assert "data:1" in result.notes
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Then I left.\n\nNobody saw me go, or heard the door.\n",
+        "Send an e-mail today.\n",
+        "Vimos o mar.\nChove.\nA noite caiu cedo.\nFomos para casa.\nNada mais a dizer.\n",
+    ],
+)
+def test_a_word_of_prose_is_not_taken_for_a_tag(convert, text):
+    with pytest.raises(InputError, match=r"data:1: this looks like raw text"):
+        convert(text)
