@@ -49,7 +49,8 @@ def read_gold(settings: Settings, nlp: Language, spans_key: str | None, log: Run
         places = [text.place for text in gold.data]
         for title, advice, cases in check_data(nlp, docs, None, spans_key, places=places).findings:
             if cases:
-                log(f"{title}: {len(cases)}, such as {cases[0]}. {advice}")
+                others = f", and {len(cases) - 1:,} more" if len(cases) > 1 else ""
+                log(f"{title} ({cases[0]}{others}). {advice}")
     return gold
 
 

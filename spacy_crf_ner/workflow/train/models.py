@@ -52,7 +52,8 @@ def train_on_gold(
     final = prepare(splits.final) if splits.refits else held_out
     group_jobs = [[prepare(split.train) for split in group] for group in groups]
     jobs = list(dict.fromkeys([final, held_out, *chain(*group_jobs)]))
-    others = f", and {len(jobs) - 1} more to measure the score" if len(jobs) > 1 else ""
+    purpose = "calibrate it" if splits.test_is_given and not sizes else "measure the score"
+    others = f", and {len(jobs) - 1} more to {purpose}" if len(jobs) > 1 else ""
     log.begin(f"Training the model{others}")
     # One process encodes each text once for all the models, on every core.
     workers = 1 if has_frozen_encoder(config) else settings.workers
