@@ -17,11 +17,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from common import Bench, f1, header, row, run_parts
-from loop import corrupted
 
 # isort: split
 import srsly
-from spacy.tokens import Doc
+from spacy.tokens import Doc, Span
 
 from spacy_crf_ner.data.records import Mention, Record
 from spacy_crf_ner.labelling.learner import Learner
@@ -181,6 +180,18 @@ def clicks(bench: Bench) -> None:
     header("Clicks during a refit", "Median ms", "99th percentile", "Slowest", "CPU ms a click")
     percentile = quantiles(times, n=100, method="inclusive")[-1]
     row(len(times), median(times), percentile, max(times), cpu)
+
+
+def corrupted(entity: Span, chooser: random.Random) -> list[Span]:
+    """Dropped, given another label, or one token longer or shorter."""
+    doc, start, end, label = entity.doc, entity.start, entity.end, entity.label_
+    other = chooser.choice([name for name in ("LOC", "MISC", "ORG", "PER") if name != label])
+    choices = [[], [Span(doc, start, end, other)]]
+    if end - start > 1:
+        choices.append([Span(doc, start, end - 1, label)])
+    elif end < len(doc) and doc[end].ent_iob_ == "O":
+        choices.append([Span(doc, start, end + 1, label)])
+    return chooser.choice(choices)
 
 
 def correcting(bench: Bench) -> None:

@@ -10,6 +10,8 @@ from spacy.scorer import Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_crf_ner import warm_up
+
 
 def measure(title: str, gold: list[Doc], segment: Callable[[list[str]], list[Doc]]) -> None:
     texts, docs = [doc.text for doc in gold], []
@@ -20,23 +22,16 @@ def measure(title: str, gold: list[Doc], segment: Callable[[list[str]], list[Doc
 
 
 def main() -> None:
-    bench = Bench(__doc__, peer=1)
+    bench, corpus = Bench(__doc__, peer=1), "uner_zh_gsdsimp"
+    gold = bench.docs(corpus, "test")
+    pipelines = {"crf_segmenter": spacy.load(bench.train(corpus, "segmenter"))}
+    if bench.args.peer:
+        config = {"nlp": {"tokenizer": {"segmenter": "jieba"}}}
+        pipelines["jieba"] = spacy.blank("zh", config=config)
+    warm_up()
     header("Segmenter", "Word F1", "Characters/s, text to Doc")
-    for corpus in ("uner_zh_gsdsimp", "ja_gsd"):
-        nlp = spacy.load(bench.train(corpus, "segmenter"))
-        measure(
-            f"crf_segmenter, {corpus}",
-            bench.docs(corpus, "test"),
-            lambda texts, nlp=nlp: list(nlp.pipe(texts)),
-        )
-    if not bench.args.peer:
-        return
-    peer = spacy.blank("zh", config={"nlp": {"tokenizer": {"segmenter": "jieba"}}})
-    measure(
-        "jieba, uner_zh_gsdsimp",
-        bench.docs("uner_zh_gsdsimp", "test"),
-        lambda texts: list(peer.pipe(texts)),
-    )
+    for name, nlp in pipelines.items():
+        measure(name, gold, lambda texts, nlp=nlp: list(nlp.pipe(texts)))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from common import Bench, annotated, f1, header, row, run_parts, run_spacy, seconds
+from common import Bench, annotated, header, row, run_parts, run_spacy, seconds
 
 # isort: split
 import numpy as np
@@ -51,11 +51,11 @@ def nested(bench: Bench) -> None:
     training, dev, test = (
         bench.docs(corpus, split, spans_key=KEY) for split in ("train", "dev", bench.args.split)
     )
-    spancat = train(bench, corpus, "spancat", spancat_config(bench, training))
-    models = {
-        "spancat": spacy.load(spancat),
-        "crf_spans": spacy.load(train(bench, corpus, "spans")),
-    }
+    models = {}
+    if bench.args.peer:
+        config = spancat_config(bench, training)
+        models["spancat"] = spacy.load(train(bench, corpus, "spancat", config))
+    models["crf_spans"] = spacy.load(train(bench, corpus, "spans"))
     if bench.args.scale == 1:  # A trial model may find no span to calibrate on.
         calibrate(models["crf_spans"], dev)
     warm_up()
@@ -79,14 +79,5 @@ def nested(bench: Bench) -> None:
         row(name, *total, *recalls, error, f"{speed:,.0f}")
 
 
-def flat(bench: Bench) -> None:
-    corpus = "ncbi_disease"
-    test = bench.docs(corpus, bench.args.split, spans_key=KEY)
-    spans = score_spans(annotated(spacy.load(train(bench, corpus, "spans")), test))
-    header("NCBI disease", "F1")
-    row("crf_ner", f1(spacy.load(bench.train(corpus)), test))
-    row("crf_spans", 100 * spans[f"spans_{KEY}_f"])
-
-
 if __name__ == "__main__":
-    run_parts(__doc__, [nested, flat], split="test")
+    run_parts(__doc__, [nested], split="test", peer=1)
