@@ -48,7 +48,7 @@ def _score_details(scores: dict[str, Any]) -> Iterator[str]:
     if whole_file := scores["with_near_duplicates"]:
         yield f"Counting the near-duplicates of training texts, F1 is {100 * whole_file['f']:.1f}."
     if scores["caveats"]:
-        yield f"See {counted(len(scores['caveats']), 'caveat')}, listed above and in the report."
+        yield f"The report has {counted(len(scores['caveats']), 'warning')} about this score."
     if "ents_inner_r" in scores:
         outer, inner = (100 * scores[f"ents_{name}_r"] for name in ("outer", "inner"))
         yield f"Recall is {outer:.1f} for outer spans, and {inner:.1f} for spans nested in others."

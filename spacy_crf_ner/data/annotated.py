@@ -17,7 +17,7 @@ from ..training.lost_spans import Characters, add_lost_spans, lost_spans
 from .conversion import note_lookalike_labels, read_records
 from .docbin import read_docs
 from .docs import PREDICTED_KEY, RESERVED_SPAN_KEYS, make_doc
-from .notes import KEEP_EVERY_SPAN, LIST_ALL_PLACES, Notes
+from .notes import KEEP_EVERY_SPAN, LIST_ALL_PLACES, ROUTINE_NOTES, Notes
 from .readers.sniffing import holds_annotation
 from .readers.spacy_docs import holds_only_docs
 from .source import ReadOptions
@@ -44,6 +44,7 @@ class AnnotatedData:
     def caveats(self) -> list[str]:
         """The notes without their details, to be shown beside a score."""
         headings = (line for line in self.notes if line != CONVERT_FIRST and line[0] != " ")
+        headings = (line for line in headings if not line.endswith(ROUTINE_NOTES))
         return [f"{self.path.name}: {_POINTER_TO_SETTING.sub('', heading)}" for heading in headings]
 
     @property

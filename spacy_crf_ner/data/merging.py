@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from .notes import Notes
+from .notes import SKIPPED_PASSAGE, Notes
 from .records import Document, Record
 from .span_tags import join_tagged_spans
 from .unvisited import mark_unvisited
@@ -102,7 +102,7 @@ def _merged(records: list[Record], kind: str, notes: Notes) -> Record | None:
     if kind == "revisions":
         if records[-1].status != "pending":
             return records[-1]
-        notes.inform("passage that was skipped or undone, not read", records[-1].where)
+        notes.inform(SKIPPED_PASSAGE, records[-1].where)
         return None
     reviews = [record for record in records if record.review]
     if reviews and reviews[-1].status == "pending":

@@ -9,6 +9,10 @@ LIST_ALL_PLACES = " (`verbose=True` lists all)"
 KEEP_EVERY_SPAN = (
     'To keep every span, convert with `spans_key="sc"` and use `spacy crf-ner init --preset spans`.'
 )
+SKIPPED_PASSAGE = "passage that was skipped or undone, not read"
+ENTITY_WITHOUT_B = "entity that opens without B-, which is normal in the IO and IOB1 schemes"
+# These come with ordinary use, and say nothing about a score.
+ROUTINE_NOTES = (SKIPPED_PASSAGE, ENTITY_WITHOUT_B)
 
 
 class Notes:

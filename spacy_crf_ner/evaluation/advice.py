@@ -13,6 +13,8 @@ _MOST_SHOWN, _LABELS_NAMED = 5, 5
 # F1 is from 0 to 1 here.
 _WIDE_INTERVAL, _LARGE_GAP, _USEFUL_GAIN = 0.1, 0.1, 0.01
 _FEW_ENTITIES = 20
+# Where a weaker model disagrees with the data, it is nearly always the model that is wrong.
+_TRUSTED_F1 = 0.75
 _POOR_CALIBRATION = 0.05
 WITHOUT_GOLD = (
     "Here the gold is the teacher's labels, so a mistake may be the teacher's own. To learn how "
@@ -45,7 +47,7 @@ def advise(
         *_on_comparison(comparison),
         *_on_label_names(by_label),
         *_on_sample_size(total),
-        *_on_label_errors(label_errors),
+        *_on_label_errors(label_errors, total),
         *_on_curve(curve, total),
         *_on_mistakes(mistakes),
         *_on_weakest_label(total, by_label),
@@ -105,11 +107,11 @@ def _on_sample_size(total: Row) -> Iterator[str]:
         )
 
 
-def _on_label_errors(count: int) -> Iterator[str]:
-    if count:
+def _on_label_errors(count: int, total: Row) -> Iterator[str]:
+    if count and total.score.fscore >= _TRUSTED_F1:
         yield (
             "Read the likely label errors below, and correct your data where the model is right. "
-            "That improves both the model and the score."
+            "`spacy crf-ner label` lets you do that in your browser."
         )
 
 

@@ -119,7 +119,7 @@ class Session(ABC):
 
     @property
     def labels(self) -> list[str]:
-        return list(dict.fromkeys([*self._store.labels, *self._given_labels]))
+        return list(dict.fromkeys([*self._given_labels, *self._store.labels]))
 
     def next_passage(self) -> Json | None:
         """It stays the same until it is answered, so a reload and a second tab show it too."""

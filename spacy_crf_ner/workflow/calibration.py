@@ -22,7 +22,7 @@ def calibrate(nlp: Language, gold: Iterable[Doc]) -> Calibration:
 
 def describe(fit: Calibration, source: str) -> str:
     """`source` says where the entities are from, as in "in dev.spacy"."""
-    entities = f"{counted(fit.entities, 'entity', 'entities')} {source}"
+    entities = f"{counted(fit.entities, 'prediction')} {source}"
     if fit.improved:
         return f"Calibrated the confidence on {entities} (temperature {fit.temperature})."
     return f"The confidence needs no change, judged on {entities} (temperature {fit.temperature})."

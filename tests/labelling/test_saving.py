@@ -6,9 +6,11 @@ import os
 
 import pytest
 
+from spacy_crf_ner.data import read_annotated
 from spacy_crf_ner.labelling.session import ConflictError
 from spacy_crf_ner.labelling.start import make_session
 from spacy_crf_ner.labelling.store import AnswerFile
+from spacy_crf_ner.languages import blank_pipeline
 from spacy_crf_ner.runtime.errors import InputError
 from spacy_crf_ner.training.annotated_labels import partly_annotated_segments
 from tests.labelling.harness import answer, fields_for, gold, gold_docs, lines, marked, varied_texts
@@ -203,3 +205,16 @@ def test_a_newer_or_damaged_line_is_named(start, out, change, message):
     for read in (lambda: gold(out), lambda: start(TEXTS)):
         with pytest.raises(InputError, match=f"answers.jsonl:1: .*{message}"):
             read()
+
+
+def test_the_order_of_the_given_labels_decides_the_number_keys(start):
+    answer(start(TEXTS, labels=("PER", "LOC")))
+    assert start(TEXTS, labels=("LOC", "ORG")).labels == ["LOC", "ORG", "PER"]
+
+
+def test_a_skipped_passage_is_noted_but_is_no_caveat_to_a_score(start, out):
+    session = start(TEXTS)
+    answer(session)
+    answer(session, decision="ignore")
+    data = read_annotated(out, blank_pipeline("en"))
+    assert "skipped" in data.notes[0] and data.caveats == []

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...runtime.errors import InputError
+from ..notes import ENTITY_WITHOUT_B
 from ..records import Mention, Sentence
 from ..source import MAX_NESTING, Source, excerpt
 
@@ -68,9 +69,7 @@ def tagged_sentence(tagged_words: Iterable[TaggedWord], source: Source) -> Sente
                     entities[number] = entities[number]._replace(end=index + 1)
                 else:
                     if prefix in "IMEL" and source.options.scheme != "io":
-                        source.notes.inform(
-                            "entity that opens without B-, as in IO and IOB1", where
-                        )
+                        source.notes.inform(ENTITY_WITHOUT_B, where)
                     number = len(entities)
                     entities.append(Mention(index, index + 1, label))
                 if prefix in "BIM":

@@ -81,9 +81,6 @@ function drawCounts({ labels, accepted, skipped, changed }) {
   byId("totals").textContent = totals.join(", ");
 }
 
-const learnerName = ({ preset }) =>
-  preset === "encoder" ? "A CRF on the frozen encoder" : "The fast model";
-
 function learnerStatus(state) {
   const teacher = {
     loading: "The starting model is loading.",
@@ -92,7 +89,7 @@ function learnerStatus(state) {
   }[state.teacher];
   const lacking = state.teacher === "leads" ? state.teacher_lacks : [];
   const lacks = lacking.length && `It cannot suggest ${lacking.join(", ")}.`;
-  let learner = `${learnerName(state)} has learned from ${count(state.learned_from, "passage")}.`;
+  let learner = `Your model has learned from ${count(state.learned_from, "passage")}.`;
   if (!state.learned_from) learner = "Your model starts to learn once you have accepted three entities.";
   if (!state.learned_from && state.refitting) learner = "Your model is learning from your first answers.";
   if (!state.preset) learner = "Your model is loading. You need not wait for it.";
@@ -103,6 +100,6 @@ function learnerStatus(state) {
 
 function checkerStatus(state) {
   if (!state.checked && state.checking) return "It is getting ready to check the corpus.";
-  const name = state.teacher ? "Your model" : learnerName(state);
+  const name = state.teacher ? "Your model" : "A model";
   return `${name} has checked ${state.checked.toLocaleString("en")} of ${count(state.passages, "passage")}.`;
 }
