@@ -61,7 +61,7 @@ def calibrate(
     )
     if result.entities < _FEW_ENTITIES:
         echo(
-            f"Warning: calibration is unreliable with under {_FEW_ENTITIES} entities. "
+            f"Warning: calibration is unreliable with under {_FEW_ENTITIES} predictions. "
             "Give more data if you can.",
             err=True,
         )

@@ -9,6 +9,7 @@ from ..runtime.annotation.entities import over_all_tokens
 from ..runtime.errors import InputError
 from ..runtime.spans import SpanArrays
 from ..runtime.text.tokens import Tokens
+from ..wording import counted
 from .annotated_labels import ANNOTATED_LABELS_KEY
 from .gold import GoldEntities
 
@@ -82,8 +83,9 @@ class GoldWarnings:
             self._warned.add(fault)
             shown = "; ".join(_describe(tokens, spans, i) for i in range(min(3, len(spans.starts))))
             warnings.warn(
-                f"{self._name}: {len(spans.starts)} annotated entities in {len(tokens.docs)} Docs "
-                f"{fault}. For example {shown}. `spacy crf-ner check` lists them.",
+                f"{self._name}: some annotated entities {fault}. Found {len(spans.starts):,} in "
+                f"{counted(len(tokens.docs), 'Doc')}, such as {shown}. "
+                "`spacy crf-ner check` lists them.",
                 stacklevel=2,
             )
 

@@ -121,7 +121,7 @@ def test_overlapping_spans_are_reported_and_calibrated(cli, trained_spans):
     # With nothing right, a fit must lower the confidence, however the toy model was trained.
     wrong = [(text, [(0, 1, "LOC")]) for text, _ in sentences]
     DocBin(docs=[nested.example(trained_spans, *one).reference for one in wrong]).to_disk("w.spacy")
-    assert "confidence on 5 entities in w.spacy" in cli("calibrate", "model", "w.spacy", "out")
+    assert "confidence on 5 predictions in w.spacy" in cli("calibrate", "model", "w.spacy", "out")
 
 
 def test_many_labels_give_lists_and_no_grids(cli):

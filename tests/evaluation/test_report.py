@@ -193,3 +193,8 @@ def test_each_piece_of_advice_needs_its_evidence(evidence, expected):
     advice = [sentence for sentence in advice if "no mistake" not in sentence]
     assert len(advice) == bool(expected)
     assert all(re.search(expected, sentence) for sentence in advice)
+
+
+def test_a_weak_models_disagreements_are_not_offered_as_label_errors():
+    advice = advise(row("All", 500, 500), [], [], label_errors=3)
+    assert not any("label errors" in sentence for sentence in advice)

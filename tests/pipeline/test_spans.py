@@ -162,7 +162,7 @@ def test_a_rejected_span_costs_in_any_chain(trained_spans):
 
 def test_gold_that_is_too_deep_is_reported_and_counts_as_missed():
     nlp = nested.blank(max_depth=1, scheme="BILUO", spans_key="mine")
-    with pytest.warns(UserWarning, match="3 gold entities.*max_depth.*Bank of Lyon"):
+    with pytest.warns(UserWarning, match="max_depth.* Found 3 in .*Bank of Lyon"):
         nested.train(nlp)
     example = nested.example(nlp, FRIENDS, ITS_SPANS, key="mine")
     assert [span.text for span in too_deep(example.reference, "mine", 1)] == ["Bank of Oslo"]

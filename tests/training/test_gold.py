@@ -113,9 +113,7 @@ def test_tokens_that_gold_offsets_cut_are_unknown(nlp):
         nlp.vocab, ["Ada", "saw", "Ly", "on"], [1, 1, 0, 0], ents=["B-PER", "O", "B-LOC", "O"]
     )
     example = Example(nlp.make_doc(gold.text), gold)
-    with pytest.warns(
-        UserWarning, match="1 gold entities .* inside a token.* 'Ly' in 'Ada saw Lyon'"
-    ):
+    with pytest.warns(UserWarning, match="inside a token.* Found 1 in .* 'Ly' in 'Ada saw Lyon'"):
         assert_loss(nlp, example, lambda spans: {s for s in spans if s[0] < 2} == {(0, 1, "PER")})
 
 
@@ -130,7 +128,7 @@ def test_gold_may_have_other_tokens_and_other_whitespace(nlp):
 
 def test_whitespace_at_an_edge_is_trimmed(nlp):
     example = annotated(nlp, [(0, 3, "PER")], text="Ada Brook\nsaw")
-    with pytest.warns(UserWarning, match="1 gold entities .* trimmed"):
+    with pytest.warns(UserWarning, match="trimmed. Found 1 in"):
         assert_loss(nlp, example, lambda reading: reading == {(0, 2, "PER")})
 
 

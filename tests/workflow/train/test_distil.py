@@ -91,7 +91,7 @@ def test_the_student_matches_its_teacher_on_dev_texts_that_it_never_saw(run, mod
     assert re.search(r"Dev F1 +90.0 +90.0", output)
     assert re.search(r"Tokens a second +[1-9][\d,]+ +[1-9][\d,]+", output)
     pipe = spacy.load("out/model").get_pipe("crf_ner")
-    assert f"on 20 entities in the dev data (temperature {pipe.decoder.temperature})" in output
+    assert f"on 20 predictions in the dev data (temperature {pipe.decoder.temperature})" in output
     assert pipe.decoder.temperature > 1
     assert "F1 90.00 (dev)" in page_text(Path("out/report.html"))
     assert "on the dev split" in wheel_metadata(next(Path("out").glob("en_out-*.whl")))
