@@ -15,7 +15,7 @@ _WIDE_INTERVAL = 0.1
 
 def encoder_advice(arguments: Sequence[str]) -> Iterator[str]:
     """For few labels and nothing pretrained. `arguments` repeat the run, into a new folder."""
-    yield "Next: with this little data, a pretrained encoder helps most. It takes a few minutes:"
+    yield "Next: with this little data, try a pretrained encoder. It takes a few minutes:"
     if find_spec("transformers") is None:
         yield "  python -m pip install transformers"
     yield f"  python -m spacy crf-ner train {' '.join(arguments)} --preset encoder"
