@@ -9,7 +9,7 @@ import spacy
 from conditions import CONDITIONS, paragraphs
 
 ENTITY_CORPORA = ["conll2003", "ncbi_disease", "wnut17", "zh_resume", "ja_gsd"]
-PARTS = [*ENTITY_CORPORA, "documents", "presets"]
+PARTS = [*ENTITY_CORPORA, "documents"]
 
 
 def compare(bench: Bench, corpus: str, *, by_sentence: bool = True) -> None:
@@ -40,30 +40,10 @@ def whole_documents(bench: Bench) -> dict[str, object]:
     return {"variant": "documents", **splits}
 
 
-def presets(bench: Bench) -> None:
-    """One seed of each of --presets, trained on CoNLL-2003's whole documents."""
-    tests = [bench.docs("conll2003", "test", by_sentence=unit) for unit in (True, False)]
-    header("Preset", "F1, sentences", "F1, documents", "Training (s)")
-    for preset in bench.args.presets.split(","):
-        options = ["--paths.vectors", bench.args.vectors] if preset.endswith("vectors") else []
-        model = bench.train("conll2003", preset, *options, **whole_documents(bench))
-        nlp = spacy.load(model)
-        row(preset, *(f1(nlp, test) for test in tests), round(training_seconds(model)))
-
-
 def main() -> None:
-    bench = Bench(
-        __doc__,
-        PARTS,
-        seeds=3,
-        peer=1,
-        presets="en_crf_web,encoder,vectors,ner-vectors",
-        vectors="en_core_web_lg",
-    )
+    bench = Bench(__doc__, PARTS, seeds=3, peer=1)
     for part in bench.args.only:
-        if part == "presets":
-            presets(bench)
-        elif part == "documents":
+        if part == "documents":
             compare(bench, "conll2003", by_sentence=False)
         else:
             compare(bench, part)

@@ -7,8 +7,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 DOCS = Path(__file__).parents[1] / "docs"
-# A pipeline's name, its F1 on sentences and on documents, and its speed over ner's.
-_ROW = re.compile(r"^\| ([^|:]+)[^|]*\| ([\d.]+) \|[^|]*\| ([\d.]+)x \|$", re.MULTILINE)
+# A pipeline's name, its F1, and its speed over ner's.
+_ROW = re.compile(r"^\| ([^|:]+)[^|]*\| ([\d.]+) \| ([\d.]+)x \|$", re.MULTILINE)
 
 
 def draw(path: Path) -> None:
@@ -16,10 +16,12 @@ def draw(path: Path) -> None:
     table = (DOCS / "benchmarks.md").read_text("utf-8").split("\n## ")[1]
     for name, f1, speed in _ROW.findall(table):
         name, point = name.replace("`", "").strip(), (float(speed), float(f1))
-        axes.scatter(*point, s=50, color="#1f6f8b" if name in ("Default", "Distilled") else "#888")
-        axes.annotate(f"{name}, {f1}", point, (8, -3), textcoords="offset points")
+        axes.scatter(*point, s=50, color="#1f6f8b" if name.startswith("crf_ner") else "#888")
+        # The two points of crf_ner lie close together, so their names go on opposite sides.
+        offset, side = ((-8, -3), "right") if name == "crf_ner" else ((8, -3), "left")
+        axes.annotate(f"{name}, {f1}", point, offset, textcoords="offset points", ha=side)
     axes.set(xscale="log", xlabel="Speed on one core, over ner's", ylabel="Test F1, CoNLL-2003")
-    axes.set_xlim(right=4 * axes.get_xlim()[1])
+    axes.set_xlim(right=10 * axes.get_xlim()[1])
     axes.margins(y=0.12)
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.spines[["top", "right"]].set_visible(False)

@@ -87,20 +87,16 @@ class Bench:
         return path
 
     def config(self, corpus: str, preset: str = "default") -> Path:
-        """The preset "ner" is spaCy's efficiency recipe, and "ner-vectors" adds static vectors."""
+        """The preset "ner" is spaCy's efficiency recipe."""
         lang = CORPORA[corpus][0]
         path = self.work / "configs" / f"{preset}-{lang}.cfg"
         path.parent.mkdir(parents=True, exist_ok=True)
-        if not preset.startswith("ner"):
+        if preset != "ner":
             run_spacy("crf-ner", "init", path, "--lang", lang, "--preset", preset, "--force")
         elif not path.exists():
             # Japanese gets the characters of spaCy's Chinese tokenizer, as crf_ner does.
             recipe = ["-l", "zh" if lang == "ja" else lang, "-p", "ner"]
             run_spacy("init", "config", path, *recipe, "-o", "efficiency")
-            if preset == "ner-vectors":
-                config = spacy.util.load_config(path)
-                config["components"]["tok2vec"]["model"]["embed"]["include_static_vectors"] = True
-                config.to_disk(path)
         return path
 
     def train(

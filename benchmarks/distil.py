@@ -1,6 +1,6 @@
-"""`distil` with no annotated data: the F1 of a term list or a transformer, and of its student.
+"""`distil` with no annotated data: the F1 of a term list, and of its student.
 
-The raw text is the text of a training split and `news_text`, never dev or test text.
+The raw text is the text of a training split, never dev or test text.
 """
 
 import csv
@@ -20,7 +20,7 @@ from spacy.tokens import Doc
 from spacy_crf_ner.teachers import find_teacher
 from spacy_crf_ner.workflow.distil import distil
 
-COLUMNS = ["Raw words", "Teacher F1", "Student F1", "Student's speed over the teacher's", "CPU (s)"]
+COLUMNS = ["Raw words", "Teacher F1", "Student F1", "CPU (s)"]
 
 
 def news(bench: Bench) -> list[str]:
@@ -49,13 +49,11 @@ def compare(
 ) -> None:
     path, words = raw_text(bench, name, texts, bench.scaled(bench.args.words))
     steps, started = 20 if bench.args.scale < 1 else None, time.process_time()
-    preset = {"preset": bench.args.preset} if bench.args.preset else {}
-    output = bench.work / "students" / f"{name}-{bench.args.preset}"
-    result = distil(teacher, path, output, lang="en", steps=steps, force=True, **preset)
+    output = bench.work / "students" / name
+    result = distil(teacher, path, output, lang="en", steps=steps, force=True)
     taken = time.process_time() - started
     models = find_teacher(str(teacher), "en").load(), spacy.load(result.model)
-    speed_up = result.student_speed / result.teacher_speed
-    row(name, words, *(f1(nlp, test) for nlp in models), speed_up, round(taken))
+    row(name, words, *(f1(nlp, test) for nlp in models), round(taken))
 
 
 def term_list(bench: Bench) -> None:
@@ -71,21 +69,5 @@ def term_list(bench: Bench) -> None:
         compare(bench, f"terms-{number}", terms, [doc.text for doc in sentences], test)
 
 
-def transformer(bench: Bench) -> None:
-    """The raw text is other news, since the teacher has learned from CoNLL-2003's own."""
-    test = bench.docs("conll2003", bench.args.split, by_sentence=False)
-    header("Token classifier", *COLUMNS)
-    compare(bench, "transformer", bench.args.teacher, news(bench), test)
-
-
 if __name__ == "__main__":
-    parts = [term_list, transformer]
-    run_parts(
-        __doc__,
-        parts,
-        words=200_000,
-        lists=3,
-        preset="",
-        split="test",
-        teacher="dslim/bert-base-NER",
-    )
+    run_parts(__doc__, [term_list], words=200_000, lists=3, split="test")

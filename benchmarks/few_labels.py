@@ -72,14 +72,14 @@ def english(bench: Bench) -> None:
         row(corpus, *compare(bench, presets, corpus, [data], gold))
 
 
-def other_languages(bench: Bench) -> None:
-    """The first 500 training sentences, scored on the first 1,000 test sentences."""
-    presets = (bench.args.presets or "default,pretrained,encoder").split(",")
+def spanish(bench: Bench) -> None:
+    """The Waiting List's first 500 training sentences, scored on its first 1,000 test sentences."""
+    corpus = "waiting_list"
+    presets = (bench.args.presets or "encoder,default,pretrained").split(",")
+    data = bench.save(f"few-{corpus}", bench.docs(corpus, "train")[:500])
+    gold = bench.docs(corpus, bench.args.split)[:1000]
     header("Training data", *presets)
-    for corpus in ("waiting_list", "ja_gsd"):
-        data = bench.save(f"few-{corpus}", bench.docs(corpus, "train")[:500])
-        gold = bench.docs(corpus, bench.args.split)[:1000]
-        row(corpus, *compare(bench, presets, corpus, [data], gold))
+    row(corpus, *compare(bench, presets, corpus, [data], gold))
 
 
 def command(bench: Bench) -> None:
@@ -114,5 +114,5 @@ def student(bench: Bench) -> None:
 
 
 if __name__ == "__main__":
-    parts = [english, other_languages, command, student]
+    parts = [english, spanish, command, student]
     run_parts(__doc__, parts, split="test", seeds=3, presets="", encoder="", news=0)

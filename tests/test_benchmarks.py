@@ -76,11 +76,12 @@ def benchmark(folder, monkeypatch, capsys):
     [
         (
             "accuracy.py",
-            "--seeds 1 --peer 0 --presets en_crf_web --only conll2003 documents presets",
-            "en_crf_web",
+            "--seeds 1 --peer 0 --only conll2003 documents",
+            r"NFD \| ",
         ),
         ("annotate.py", "", "10,000"),
         ("confidence.py", "--among conll2003", "redact, threshold 0.001"),
+        ("distil.py", "--lists 2", "terms-1"),
         ("interval.py", "--trials 1 --sizes 3", "30"),
         ("label.py", "--preset default --only start learning", "50"),
         ("ready_made.py", "--peer en_crf_web --only accuracy", "wnut17, sentences"),
@@ -104,19 +105,6 @@ def test_the_fast_peer_learns_the_toy_corpus(benchmark, folder):
     assert "| CRFsuite | 100.00 |" in benchmark("speed.py", folder, *options)
 
 
-def test_distil(benchmark, folder):
-    pytest.importorskip("spacy_transformers")
-    from tests.teachers.test_hugging_face import save_model
-
-    (folder / "news_text").mkdir()
-    news = "\n".join(f"Ada Brook moved to Lyon on day {day} ." for day in range(60))
-    (folder / "news_text/a.txt.gz").write_bytes(gzip.compress(news.encode()))
-    bert = save_model(folder / "bert", positions=512)
-    options = "--words", 110_000, "--teacher", bert
-    output = benchmark("distil.py", folder, "--work", folder / "work", "--scale", 0.01, *options)
-    assert len(re.findall(r"\| [\w-]+ \| \d+ \| [\d.]+ \| [\d.]+ \|", output)) == 4, output
-
-
 def test_few_labels(benchmark, folder):
     options = "--seeds", 1, "--presets", "default,encoder"
     options += "--encoder", save_encoder(folder / "frozen")
@@ -124,7 +112,7 @@ def test_few_labels(benchmark, folder):
         "few_labels.py", folder, "--work", folder / "work", "--scale", 0.01, *options
     )
     assert re.search(
-        r"(?s)60 documents \| \d.*ja_gsd \| \d.*\| encoder \| \d.*\n\| 0 \| \d", output
+        r"(?s)60 documents \| \d.*waiting_list \| \d.*\| encoder \| \d.*\n\| 0 \| \d", output
     )
 
 
@@ -132,7 +120,8 @@ def test_the_chart_has_a_point_for_each_pipeline(benchmark, tmp_path, monkeypatc
     names = []
     monkeypatch.setattr("matplotlib.axes.Axes.annotate", lambda _, n, *a, **k: names.append(n))
     benchmark("chart.py", tmp_path / "chart.png")
-    assert [name.split(",")[0] for name in names] == ["ner", "Default", "Distilled", "Transformer"]
+    expected = ["ner", "CRFsuite", "crf_ner", "crf_ner.extract", "BERT"]
+    assert [name.split(",")[0] for name in names] == expected
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
 
 
